@@ -63,6 +63,40 @@ class Origin(BaseModel):
     run: str | None
 
 
+class Check(BaseModel):
+    """One piece of evidence about a branch. A blocked check did not run, and `detail` says why."""
+
+    name: str
+    result: Literal["passed", "failed", "blocked"]
+    detail: str = ""
+    command: str | None = None
+
+
+class Validation(BaseModel):
+    """The project's own build and tests, on the branch."""
+
+    result: Literal["passed", "failed", "blocked"]
+    reason: str | None = None
+    tests: int = 0  # how many ran and passed
+    commands: list[str] = []
+
+
+class Contribution(BaseModel):
+    """What a run left in a source checkout."""
+
+    target: str
+    branch: str | None = None  # None when nothing had to be written, or nothing could be
+    worktree: str | None = None
+    commits: list[str] = []
+    patches: list[str] = []
+    pull_request: str | None = None  # the path of its text
+    parts: dict[str, bool] = {}
+    steps: dict[str, StageReport] = {}
+    checks: list[Check] = []
+    validation: Validation
+    extension: "OpReport | None" = None  # evidence about the logic, on the released wheel; none about the branch
+
+
 class OpReport(BaseModel):
     op: str
     framework: str = "onnx"
@@ -76,6 +110,7 @@ class OpReport(BaseModel):
     seed: int | None = None  # replays the final check: `opwright verify --seed`
     speed: Speed | None = None
     notes: list[str] = []  # what else the user should know, such as where an edited file was kept
+    checkout: Contribution | None = Field(default=None, exclude_if=lambda value: value is None)
 
     @property
     def ok(self) -> bool:

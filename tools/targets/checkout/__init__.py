@@ -1,0 +1,1 @@
+"""What every source checkout shares. `project.py` says what a project's own module adds."""
