@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from ..tools.errors import RequestError
-from .op_names import OTHER_FRAMEWORKS, OpNames
+from .op_names import OTHER_FRAMEWORKS, SOURCES, OpNames
 
 
 def _words(text: str) -> frozenset[str]:
@@ -39,9 +39,14 @@ class Role(Enum):
     PROSE = auto()
 
 
+def source_in(words: Sequence[str]) -> str | None:
+    """The framework that the words name: "enable lgamma from PyTorch"."""
+    return next((SOURCES[word.lower()] for word in words if word.lower() in SOURCES), None)
+
+
 def ops_in(words: Sequence[str], names: OpNames) -> list[str]:
     """The ops that the words name, in order. A comma is a word."""
-    words = [word for word in words if word.lower() not in ARTICLES or names.find(word)]
+    words = [word for word in words if word.lower() not in {*ARTICLES, *SOURCES} or names.find(word)]
     ops, role = [], Role.START
     for index, word in enumerate(words):
         before, role = role, _role(word, role, words[index + 1 :], names)

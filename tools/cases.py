@@ -1,5 +1,6 @@
 """A case: a one-op model, the inputs to feed it, and what must come out."""
 
+import re
 import reprlib
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+# A model is ONNX, unless it is text whose first line names the workspace's testing/ module that reads the rest.
+NAMED_FORMAT = re.compile(rb"[a-z_]+\n")
 BRIEF = reprlib.Repr()  # a tree ensemble's attributes would crowd out what went wrong
 BRIEF.maxlist, BRIEF.maxstring = 10, 80
 

@@ -51,8 +51,8 @@ class OpSpec(Frozen):
 
     @property
     def op(self) -> str:
-        """The op as people spell it: `Det`, `ai.onnx.ml.Scaler`."""
-        return f"{self.domain}.{self.name}" if self.domain else self.name
+        """The op as people spell it: `Det`, `ai.onnx.ml.Scaler`, `aten::lgamma`."""
+        return f"{self.domain}{'::' if self.framework == 'pytorch' else '.'}{self.name}" if self.domain else self.name
 
     @property
     def slug(self) -> str:

@@ -23,20 +23,25 @@ def folders() -> list[Path]:
 
 
 def ops(framework: str) -> list[str]:
-    return sorted({path.parent.name for folder in folders() for path in folder.glob(f"{framework}/*/{ORIGIN}")})
+    found = (path.parent.name for folder in folders() for path in folder.glob(f"{framework}/*/{ORIGIN}"))
+    return sorted({name.replace("--", "::") for name in found})
 
 
 def entry(spec: OpSpec) -> Parts:
     """The op's files, or none."""
-    found = (folder / spec.framework / spec.op for folder in folders() if spec.standard)
-    folder = next((each for each in found if (each / ORIGIN).exists()), None)
-    return {path.name: path.read_text(encoding="utf-8-sig") for path in sorted(folder.iterdir())} if folder else {}
+    found = (folder / _place(spec) for folder in folders() if spec.standard)
+    files = next((sorted(each.glob("*.*")) for each in found if (each / ORIGIN).exists()), [])
+    return {path.name: path.read_text(encoding="utf-8-sig") for path in files}
 
 
 def add(spec: OpSpec, files: Parts, origin: Origin) -> Path:
-    folder = folders()[0] / spec.framework / spec.op
+    folder = folders()[0] / _place(spec)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     for name, text in {**files, ORIGIN: origin.model_dump_json(indent=2) + "\n"}.items():  # the origin marks it whole
         (folder / name).write_text(text, encoding="utf-8")
     return folder
+
+
+def _place(spec: OpSpec) -> Path:
+    return Path(spec.framework, spec.op.replace("::", "--"))  # not every file system takes a colon

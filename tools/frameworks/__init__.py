@@ -1,12 +1,16 @@
 """Source frameworks: each turns an op's name into a spec, and a spec into cases with expected outputs."""
 
 from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 from ..cases import Case, Suite
-from ..errors import RequestError
+from ..errors import Blocked, RequestError
 from ..spec import OpSpec
+
+PACKAGES = {"onnx": "onnx", "pytorch": "torch", "tensorflow": "tensorflow"}  # what each imports; its extra's name too
 
 
 class Framework(Protocol):
@@ -23,8 +27,9 @@ class Framework(Protocol):
 
 
 def framework(name: str) -> Framework:
-    if name != "onnx":
-        raise RequestError(f"This version enables ONNX ops only; it cannot take ops from {name}.")
-    from .onnx.framework import Onnx  # importing onnx takes most of a second
-
-    return Onnx()
+    """Each is FRAMEWORK in its package's framework.py, which is slow to import."""
+    if name not in PACKAGES:
+        raise RequestError(f"'{name}' is not a framework. Give one of {', '.join(PACKAGES)}.")
+    if not find_spec(package := PACKAGES[name]):
+        raise Blocked(f"Ops from {name} need an extra. Install it with: pip install 'opwright[{package}]'")
+    return cast(Framework, import_module(f".{name}.framework", __package__).FRAMEWORK)

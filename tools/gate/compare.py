@@ -66,9 +66,7 @@ def _judge_feed(case: Case, feed: Feed, wanted: Sequence[Expected], outputs: Seq
         if (wrong & ~excused).any():
             return Finding(f"output {port}: {_example(feed, got, expected, wrong & ~excused)}")
         if excused.any():
-            limit = (
-                f"stock ops differ from ONNX at extreme values: {_example(feed, got, expected, excused, count=False)}"
-            )
+            limit = f"stock ops differ at extreme values: {_example(feed, got, expected, excused, count=False)}"
     return Finding(limit=limit)
 
 

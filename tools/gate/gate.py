@@ -16,7 +16,7 @@ from . import fusion, gpu, jobs
 from .compare import Bar
 from .stock import Baseline, measure
 from .tasks import collect, task
-from .verdict import Verdict, shortened
+from .verdict import MISSING, Verdict, shortened
 
 # The stages whose code each check builds, where they exist.
 BUILDS: dict[Stage, tuple[Stage, ...]] = {
@@ -59,7 +59,7 @@ class Gate:
 
     @property
     def is_missing(self) -> bool:
-        return not self.stock.passed and all("No conversion rule" in text for text in self.stock.failures.values())
+        return not self.stock.passed and all(map(MISSING.search, self.stock.failures.values()))
 
     def check(self, stage: Stage, parts: Parts) -> Verdict:
         """Judge one stage of `parts`, built with just the stages that it rests on."""
@@ -171,7 +171,7 @@ class Gate:
         if EXPANSION in parts:  # it cannot refuse a size, and leaves older opsets to the built-in
             still_wrong = verdict.wrong & self.stock.wrong
             drawn = [c for c in self.suite.cases if c.name in still_wrong and not c.official and not c.from_model]
-            verdict.inherited = {c.name for c in drawn if _is_empty(c) or opset_of(c, self.spec) < self.spec.version}
+            verdict.inherited = {c.name for c in drawn if _is_empty(c) or _in_older_opset(c, self.spec)}
         return verdict
 
     def _direct(self, parts: Parts, package: Package, stage: Stage) -> Verdict:
@@ -220,6 +220,10 @@ class Gate:
 
 def _is_empty(case: Case) -> bool:
     return any(not value.size for feed in case.feeds for value in feed.inputs)
+
+
+def _in_older_opset(case: Case, spec: OpSpec) -> bool:
+    return spec.framework == "onnx" and opset_of(case, spec) < spec.version
 
 
 def kernel_types(spec: OpSpec) -> tuple[str, ...]:

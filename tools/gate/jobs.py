@@ -23,6 +23,7 @@ from ..workspace import sandbox
 from ..workspace.build import CORES
 
 SCRIPTS = [Path(__file__).with_name(f"{name}.py") for name in ("worker", "mutate", "describe", "whole")]
+SCRIPTS += Path(__file__).with_name("steps").glob("[!_]*.py")
 BFLOAT16 = np.dtype([("bfloat16", "u2")])  # as in the workspace's testing/models.py
 MOST_RESULT_BYTES = 256 << 20
 NOISE = re.compile(
@@ -67,7 +68,12 @@ def run(
         # Freed memory is overwritten, so a stale result cannot pass for a new one.
         settings = {"MALLOC_PERTURB_": "165", "OPENBLAS_NUM_THREADS": "1", **(env or {})}
         policy = sandbox.Policy(
-            folder, room.readable, room.seconds + len(tasks), room.memory_mb, settings, gpu=mode == "opencl"
+            folder,
+            room.readable,
+            room.seconds + len(tasks),
+            room.memory_mb,
+            settings,
+            gpu=mode.startswith(("opencl", "gpu")),
         )
         outcome = sandbox.run([sys.executable, "-B", "worker.py"], policy)
         if not (folder / "results").exists() and not outcome.stopped:

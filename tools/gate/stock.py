@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 
 from ..cases import Case
 from ..spec import OpSpec
@@ -39,14 +39,15 @@ def measure(spec: OpSpec, cases: list[Case]) -> Baseline:
 
     # One reference may be wrong about a generated case, so ask a second before blaming a built-in.
     doubted = [(c, result) for c, result in ran if c.name in verdict.failures and not c.official and verdict.passed]
+    seconds = jobs.run("onnxruntime", [task(spec, case) for case, _ in doubted if spec.framework == "onnx"])
     uncounted = []
-    for (case, result), second in zip(
-        doubted, jobs.run("onnxruntime", [task(spec, c) for c, _ in doubted]), strict=True
-    ):
+    for (case, result), second in zip_longest(doubted, seconds):
         if result.error and case.from_model:
             continue
         if result.error and not result.facts.get("refused"):
             cause = "the CPU plugin stops on it"
+        elif not second:
+            continue  # the framework's own eager mode needs no second opinion
         elif second.error:
             cause = "ONNX Runtime cannot run it to confirm the reference"
         elif judge(case, second.outputs, "built_in").failure:

@@ -9,11 +9,13 @@ from ..spec import OpSpec
 from .jobs import Result
 
 SHOWN = 5
+MISSING = re.compile(r"(?:No conversion rule found for operations|no translator found for operation\(s\)): (.*)")
 
 
 def missing_ops(errors: Iterable[str]) -> set[str]:
-    lists = (found for error in errors for found in re.findall(r"No conversion rule found for operations: (.*)", error))
-    return {re.sub(r"-\d+$", "", op.strip()) for found in lists for op in found.split(",")}
+    ops = (op.strip() for error in errors for found in MISSING.findall(error) for op in found.split(","))
+    # ONNX adds the opset, and an exported program's aten.var.correction is an overload of aten::var.
+    return {re.sub(r"^aten\.(\w+)\.\w+$", r"aten::\1", re.sub(r"-\d+$", "", op)) for op in ops}
 
 
 def shortened(failure: str, most: int = 400) -> str:

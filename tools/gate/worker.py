@@ -63,8 +63,8 @@ def convert(task: Task, path: Path) -> Facts:
 
 
 def run_converted(task: Task, path: Path) -> Facts:
-    """In a process that has not loaded the library, unless the IR holds the custom op."""
-    custom = f'type="{task["type_name"]}"' in path.read_text()
+    """In a process that has not loaded the library, unless the IR holds a custom op."""
+    custom = 'version="opwright"' in path.read_text() or f'type="{task["type_name"]}"' in path.read_text()
     return run_ir(path, task, library() if custom else None)
 
 
@@ -231,12 +231,12 @@ def main() -> None:
     global models
     job = pickle.loads(Path("job.pickle").read_bytes())
     RESULTS.mkdir()
-    if job["mode"] not in ("opencl", "onnxruntime"):  # OpenCL's runtime does not load beside OpenVINO
+    sys.modules["worker"] = sys.modules[__name__]  # for the scripts of steps/
+    if not job["mode"].startswith(("opencl", "onnxruntime")):  # OpenCL's runtime does not load beside OpenVINO
         models = importlib.import_module("testing.models")
-        # Given any extension, convert_model tries to import PyTorch, which takes a second where it is installed.
-        sys.modules["openvino.frontend.pytorch"] = None  # type: ignore[assignment]
+        models.prepare(task["model"] for task in job["tasks"] if isinstance(task.get("model"), bytes))
     alive = dict(enumerate(job["tasks"]))
-    for number, step in enumerate(MODES[job["mode"]]):
+    for number, step in enumerate(MODES.get(job["mode"]) or [importlib.import_module(job["mode"]).run]):
         named = {f"{index}-{number}": task for index, task in alive.items()}
         children = [forked(lambda: supervise(step, share)) for share in shares(named, job["processes"])]  # noqa: B023
         for child in children:

@@ -25,3 +25,6 @@ class Onnx:
         spec = self.spec(spec.op)  # what is expected never depends on a spec that someone could have edited
         tests, limits = node_tests.cases(spec)
         return Suite([*cut_cases(spec, cuts), *tests, *generate.cases(spec, seed, full, tests)], limits)
+
+
+FRAMEWORK = Onnx()

@@ -9,7 +9,7 @@ import jinja2
 import numpy as np
 import onnx
 
-from ...cases import Array, Case, Expected, is_float
+from ...cases import NAMED_FORMAT, Array, Case, Expected, is_float
 from ...report import Stage
 from ...spec import OpSpec
 
@@ -28,7 +28,9 @@ def test_file(spec: OpSpec, stage: Stage, needs_library: bool) -> str:
 
 def cases_file(spec: OpSpec, cases: Sequence[Case]) -> str:
     """A few small generated cases that differ in type, attributes or rank."""
-    usable = [case for case in cases if case.direct and not case.official and not case.constants and _is_plain(case)]
+    plain = [case for case in cases if not case.constants and _is_plain(case)]
+    usable = [case for case in plain if case.direct and not case.official]
+    usable = usable or ([] if spec.framework == "onnx" else [case for case in plain if case.direct] or plain)
     usable = [case for case in usable if case.must_fuse] or usable
     chosen: dict[object, Case] = {}
     for trait in (lambda c: c.type, lambda c: repr(c.attributes), lambda c: c.feeds[0].inputs[0].ndim):
@@ -38,8 +40,9 @@ def cases_file(spec: OpSpec, cases: Sequence[Case]) -> str:
 
 
 def read(path: Path) -> list[tuple[bytes, list[Array]]]:
-    """The f32 models in a cases.json, with their inputs."""
+    """The f32 ONNX models in a cases.json, with their inputs."""
     entries = [entry for entry in json.loads(path.read_bytes()) if entry["inputs"][0]["type"] == "float32"]
+    entries = [entry for entry in entries if not NAMED_FORMAT.match(entry["model"].encode())]
     return [
         (
             onnx.parser.parse_model(entry["model"]).SerializeToString(),
@@ -53,7 +56,7 @@ def _is_plain(case: Case) -> bool:
     feed = case.feeds[0]
     small = all(0 < value.size <= MOST_ELEMENTS for value in feed.inputs)
     exact = all(np.isfinite(_tolerance(output)) for output in feed.outputs)
-    return bool(feed.inputs) and small and exact and _survives_as_text(case)
+    return bool(feed.inputs) and small and exact and bool(NAMED_FORMAT.match(case.model) or _survives_as_text(case))
 
 
 def _survives_as_text(case: Case) -> bool:
@@ -70,6 +73,8 @@ def _survives_as_text(case: Case) -> bool:
 
 
 def _text(case: Case) -> str:
+    if NAMED_FORMAT.match(case.model):
+        return case.model.decode()
     return " ".join(onnx.printer.to_text(onnx.load_from_string(case.model)).split())
 
 

@@ -33,6 +33,7 @@ namespace {
 
 struct Registry {
     std::vector<ov::Extension::Ptr> extensions;
+    std::map<std::string, ov::frontend::CreatorFunction> translators;
     std::map<const ov::DiscreteTypeInfo*, CpuKernel> kernels;
     std::multimap<std::string, FusionFactory> fusions;
     std::string names;
@@ -56,9 +57,22 @@ bool register_op(const ov::DiscreteTypeInfo& type, ov::Extension::Ptr extension)
     return registry().note("core", type.name);
 }
 
+bool register_frontend(const std::string& op,
+                       std::vector<ov::Extension::Ptr> extensions,
+                       ov::frontend::CreatorFunction translate) {
+    registry().extensions.insert(registry().extensions.end(), extensions.begin(), extensions.end());
+    registry().translators[op] = std::move(translate);
+    return registry().note("frontend", op);
+}
+
+const ov::frontend::CreatorFunction* find_translator(const std::string& op) {
+    const auto found = registry().translators.find(op);
+    return found == registry().translators.end() ? nullptr : &found->second;
+}
+
 bool register_translator(const std::string& op, const std::string& domain, ov::frontend::CreatorFunction translate) {
-    registry().extensions.push_back(std::make_shared<ov::frontend::onnx::ConversionExtension>(op, domain, translate));
-    return registry().note("frontend", domain.empty() ? op : domain + "." + op);
+    const auto extension = std::make_shared<ov::frontend::onnx::ConversionExtension>(op, domain, translate);
+    return register_frontend(domain.empty() ? op : domain + "." + op, {extension}, translate);
 }
 
 bool register_cpu_kernel(const ov::DiscreteTypeInfo& type, CpuKernel kernel) {

@@ -3,13 +3,23 @@
 
 #include <initializer_list>
 #include <string>
+#include <vector>
 
+#include "openvino/core/extension.hpp"
 #include "openvino/frontend/node_context.hpp"
 #include "openvino/op/constant.hpp"
 
 namespace opwright {
 
 using ov::frontend::NodeContext;
+
+// `op` is spelled as in the manifest. `extensions` make the frontends call `translate`.
+bool register_frontend(const std::string& op,
+                       std::vector<ov::Extension::Ptr> extensions,
+                       ov::frontend::CreatorFunction translate);
+
+// Null unless this library translates `op`.
+const ov::frontend::CreatorFunction* find_translator(const std::string& op);
 
 bool register_translator(const std::string& op, const std::string& domain, ov::frontend::CreatorFunction translate);
 

@@ -24,7 +24,9 @@ ROOT = Path(__file__).resolve().parents[1]
 class Sample:
     def __init__(self, folder: Path, entry: dict[str, Any]) -> None:
         self.folder, self.entry = folder, entry
-        self.model: bytes = onnx.parser.parse_model(entry["model"]).SerializeToString()
+        self.model: bytes = entry["model"].encode()
+        if not models.format_of(self.model):
+            self.model = onnx.parser.parse_model(entry["model"]).SerializeToString()
         self.attributes: dict[str, Any] = entry["attributes"]
         inputs, self.outputs = (
             [np.array(tensor["values"]).astype(tensor["type"]).reshape(tensor["shape"]) for tensor in entry[key]]

@@ -2,7 +2,10 @@
 
 import ctypes
 import io
-from collections.abc import Collection, Mapping, Sequence
+import re
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +19,26 @@ POISON = 0x5A
 BFLOAT16 = np.dtype([("bfloat16", "u2")])  # just the bits: importing ml_dtypes would triple the start-up time
 
 
-def convert(workspace: Any, onnx_model: bytes) -> ov.Model:
-    return (workspace or ov).convert_model(io.BytesIO(onnx_model))
+def convert(workspace: Any, model: bytes) -> ov.Model:
+    """A model is ONNX, unless its first line names the module here that reads the rest."""
+    if name := format_of(model):
+        return import_module(f".{name}", __package__).convert(workspace or ov, model.partition(b"\n")[2])
+    return (workspace or ov).convert_model(io.BytesIO(model))
+
+
+def format_of(model: bytes) -> str | None:
+    found = re.match(rb"([a-z_]+)\n", model)
+    return found[1].decode() if found else None
+
+
+def prepare(models: Iterable[bytes]) -> None:
+    """Import what these models need, once and before any fork."""
+    formats = {name for name in map(format_of, models) if name}
+    for name in formats:
+        import_module(f".{name}", __package__)
+    if "torch" not in sys.modules:
+        # Given any extension, convert_model tries to import PyTorch, which takes a second where it is installed.
+        sys.modules["openvino.frontend.pytorch"] = None  # type: ignore[assignment]
 
 
 def custom_op(
