@@ -50,6 +50,9 @@ class Task:
 
     @property
     def lowered(self) -> Lowered:
+        wants_kernel = set(self.job.options.stages) - {"frontend"} or self.gate.has(self.parts, "core")
+        if self.spec.definition_source == "schema" and not self.spec.elementwise and not wants_kernel:
+            raise NoDraft("it is not element-wise")  # an expansion gives ONNX's own graph, and needs no build
         return self.job.lowered(self.spec, built_in=self.gate.stock.ok and self.spec.definition_source != "user")
 
 

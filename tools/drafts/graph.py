@@ -14,10 +14,11 @@ from ..gate.verdict import missing_ops
 from ..spec import Attribute, OpSpec
 from ..targets.target import Package
 from .source import CPP_TYPES, Names
-from .table import IMPLIED, INLINED, Entry, NoDraft, cpp_class, entry
+from .table import ALONG, IMPLIED, INLINED, SCANS, Entry, NoDraft, cpp_class, entry
 
 REALS = ("f32", "f16", "bf16", "f64")
 CONVERSIONS = ("Convert", "ConvertLike")
+NO_FORM = "it is not element-wise, nor a reduction or a scan along one axis"
 
 
 class NeedsOps(NoDraft):
@@ -50,7 +51,7 @@ class Node:
     @property
     def data(self) -> list["Node"]:
         """The operands whose values matter."""
-        return self.operands[:1] if self.type in CONVERSIONS else self.operands
+        return self.operands[:1] if self.type in (*CONVERSIONS, *ALONG) else self.operands
 
 
 @dataclass
@@ -72,6 +73,10 @@ class Graph:
             elif node.type != "Identity":
                 (graph.inputs if node.type == "Parameter" else graph.nodes).append(node)
         return graph
+
+    @property
+    def folds(self) -> list[Node]:
+        return [node for node in self.nodes if node.type in ALONG and node.value is None and node.entry.fold]
 
     def __str__(self) -> str:
         names = {node: f"input{index}" for index, node in enumerate(self.inputs)}
@@ -118,27 +123,69 @@ def lower(spec: OpSpec, built_in: bool, others: Package | None) -> Lowered:
     """With `built_in`, the op's stock graph serves as its definition. `others` translates ops that OpenVINO lacks."""
     if not (spec.definition or built_in):
         raise NoDraft("it has no definition")
-    if not spec.elementwise:
-        raise NoDraft("it is not element-wise")
+    if any(port.optional or port.variadic for port in spec.inputs + spec.outputs):
+        raise NoDraft(NO_FORM)
     if odd := [a.name for a in spec.attributes if a.type not in CPP_TYPES or (a.type == "string" and not a.choices)]:
         raise NoDraft(f"its attribute {odd[0]} is neither a number nor one of a few words")
     # With any other type or a known rank, the frontend bakes them into the graph.
     signature = [(kind, None) for kind in input_types(spec, spec.types[spec.main_type][0])]
-    tasks = []
+    tasks, scans = [], []
     for variant in spec.variants():
         model = op_model(spec, variant | markers(spec), signature)
         try:
-            model = inferred(model if built_in else expand(spec, model))
+            model = inferred(model if built_in or spec.op in SCANS else expand(spec, model))
             model = onnx.inliner.inline_selected_functions(
                 model, [("", op) for op in INLINED], inline_schema_functions=True
             )
         except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, RuntimeError) as error:
             raise NoDraft(f"its definition is not valid ONNX: {error}") from error
+        if not spec.elementwise:
+            scans.append(_scan_as_cumsum(model))
         tasks.append({"model": model.SerializeToString(), "converted": False})
     graphs = describe(tasks, others)
     for graph, variant in zip(graphs, spec.variants(), strict=True):
         graph.variant = variant
+    for graph, scan in zip(graphs, scans, strict=False):
+        _settle_axis(graph, scan)
     return Lowered(spec, graphs)
+
+
+def _scan_as_cumsum(model: onnx.ModelProto) -> str | None:
+    """Put the one scan that OpenVINO knows in the place of the model's, and return the name that it had."""
+    nodes = model.graph.node
+    scans = [(index, node) for index, node in enumerate(nodes) if node.op_type in SCANS]
+    nested = any(attribute.type == attribute.GRAPH for node in nodes for attribute in node.attribute)
+    if nested or len(scans) > 1 or not (scans or any(node.op_type.startswith("Reduce") for node in nodes)):
+        raise NoDraft(NO_FORM)
+    if not scans:
+        return None
+    index, scan = scans[0]
+    name, scan.op_type = str(scan.op_type), "CumSum"
+    if len(scan.input) == 1:  # its axis is an attribute
+        axis = scan.attribute.pop().i if scan.attribute else 0
+        scan.input.append(f"{scan.output[0]}_axis")
+        nodes.insert(index, onnx.helper.make_node("Constant", [], scan.input[1:], value_int=axis))
+    return name
+
+
+def _settle_axis(graph: Graph, scan: str | None) -> None:
+    """Make the axis one constant, however the definition computes it."""
+    along = [node for node in graph.nodes if node.type in ALONG and node.value is None]
+    axes = {node.operands[1].value if len(node.operands) == 2 else None for node in along}
+    if len(axes) != 1 or None in axes:
+        raise NoDraft(NO_FORM)
+    axis = Node("Constant", "opset1", [], {}, "along", "i64", 0, axes.pop())
+    for node in along:
+        node.operands[1] = axis
+        if node.type == "CumSum" and scan:
+            node.type = scan
+    needed = set(graph.outputs)
+    for node in reversed(graph.nodes):
+        if node in needed:
+            needed.update(node.operands)
+    graph.nodes = [axis, *(node for node in graph.nodes if node in needed)]
+    if any(node.rank and node.value is not None for node in graph.nodes):
+        raise NoDraft("its definition holds a constant that is not a scalar, which could move the axis")
 
 
 def describe(tasks: Sequence[dict[str, Any]], package: Package | None) -> list[Graph]:

@@ -14,6 +14,9 @@ _TABLE = tomllib.loads(Path(__file__).with_name("ops.toml").read_text())
 _CHOSEN = ("scalar", "accurate")
 INLINED: list[str] = _TABLE["inline"]
 IMPLIED: list[str] = _TABLE["implied"]
+FOLDS: dict[str, dict[str, str]] = _TABLE["folds"]
+SCANS: list[str] = [name for name, fields in _TABLE["ops"].items() if fields.get("scans")]
+ALONG: list[str] = [name for name, fields in _TABLE["ops"].items() if fields.get("along")]
 
 
 class NoDraft(Exception):
@@ -28,7 +31,13 @@ class Entry:
     arguments: str | None = None
     instead: str | None = None
     helper: str | None = None
+    header: str | None = None
     drops_nan: bool = False
+    along: bool = False
+    fold: str | None = None
+    scans: bool = False
+    each: str | None = None
+    finish: str | None = None
 
 
 def entry(op_type: str, attributes: dict[str, Any], operands: Sequence[float | None]) -> Entry:
