@@ -38,6 +38,8 @@ class _Printer:
         if self.is_typed_constant(node):
             return f"constant_like({self.number(node.operands[0])}, {self.name(node.operands[1])})"
         entry = node.entry
+        if entry.header and (entry.helper or self.accurate):
+            self.headers.add(entry.header)
         operands = [self.operand(each, node) for each in node.operands]
         if self.accurate and entry.accurate:
             return entry.accurate.format(*operands)

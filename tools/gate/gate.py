@@ -230,4 +230,4 @@ def kernel_types(spec: OpSpec) -> tuple[str, ...]:
     """A custom op that only stands in for an element-wise subgraph is needed for floats alone."""
     types = spec.types[spec.main_type]
     floats = tuple(name for name in types if "float" in name)
-    return floats if spec.elementwise and floats else types
+    return floats if (spec.elementwise or spec.definition) and floats else types

@@ -44,7 +44,7 @@ def cases(spec: OpSpec, seed: int, full: bool, tests: list[Case]) -> list[Case]:
     rng = np.random.default_rng(seed)
     found: list[Case] = []
     for _ in range(8 if full else 1):
-        for options in _elementwise(spec, rng) if spec.elementwise else _variations(spec, rng, tests):
+        for options in elementwise_plans(spec, rng) if spec.elementwise else _variations(spec, rng, tests):
             for plan in options:  # the first that ONNX accepts
                 with contextlib.suppress(Invalid):
                     found.append(_case(spec, plan, f"{plan.label}_{len(found)}"))
@@ -63,7 +63,7 @@ def _attribute_sets(spec: OpSpec, rng: Generator) -> list[dict[str, Any]]:
     return sorted(sets, key=len)
 
 
-def _elementwise(spec: OpSpec, rng: Generator) -> Iterator[list[Plan]]:
+def elementwise_plans(spec: OpSpec, rng: Generator) -> Iterator[list[Plan]]:
     types, sets = spec.types[spec.main_type], _attribute_sets(spec, rng)
     main, count = types[0], len(spec.inputs)
     turns = itertools.cycle(sets)
