@@ -7,7 +7,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..tools.report import Cases, ModelReport, OpReport, Report, Speed, StageReport, State
+from ..tools.report import Cases, Contribution, ModelReport, OpReport, Report, Speed, StageReport, State
 from .screen import Screen
 
 if TYPE_CHECKING:
@@ -21,6 +21,13 @@ MEANINGS: dict[State, str] = {
     "scaffolded": "It does NOT work yet: a placeholder stops conversion with a clear message.",
     "blocked": "The check could not run, so nothing is claimed.",
     "failed": "It does NOT work: nothing passed the gate.",
+}
+IN_A_CHECKOUT: dict[State, str] = MEANINGS | {
+    "already_supported": "The checkout has every part of it, so nothing was written, built or tested.",
+    "fully_enabled": "The branch builds, and the project's tests pass.",
+    "blocked": "It has NOT been validated: the project's build and tests did not all run.",
+    "scaffolded": "It does NOT work yet: the branch holds a placeholder.",
+    "failed": "It does NOT work: a step or the project's tests failed.",
 }
 MODEL_RESULTS = {
     "passed": "it converts, and its saved IR gives the reference's outputs",
@@ -38,7 +45,7 @@ MOST_IN_FULL = 12  # ops in one report
 
 
 def show_report(screen: Screen, report: Report) -> None:
-    if len(report.ops) > MOST_IN_FULL:
+    if len(report.ops) > MOST_IN_FULL and not report.ops[0].checkout:
         _show_overview(screen, report.ops)
     else:
         for op in report.ops:
@@ -56,7 +63,7 @@ def show_report(screen: Screen, report: Report) -> None:
     screen.say(f"{usage.seconds:.1f} s, {cost}.", "dim")
     if report.transcript:
         screen.verbatim(f"Transcript: {report.transcript}", "dim")
-    usable = [op for op in report.ops if op.state in ("fully_enabled", "partially_repaired")]
+    usable = [op for op in report.ops if op.state in ("fully_enabled", "partially_repaired") and not op.checkout]
     model = report.model if report.model and report.model.with_workspace and report.model.result == "passed" else None
     if usable or model:
         library = any("library" in op.works_with for op in usable) if usable else _has_ops(report)
@@ -96,7 +103,8 @@ def _show_overview(screen: Screen, ops: list[OpReport]) -> None:
 
 
 def show_status(screen: Screen, op: str, status: dict[str, Any]) -> None:
-    screen.say(f"{op}: its parts in this {status['target']} workspace", "bold")
+    kind = "workspace" if status["target"] == "extension" else "checkout"
+    screen.say(f"{op}: its parts in this {status['target']} {kind}", "bold")
     if state := status.get("state"):
         screen.row("recorded", f"{state}, by the run that wrote them; verify checks them now")
     for part, present in status["parts"].items():
@@ -121,6 +129,11 @@ def describe_stage(stage: StageReport) -> str:
     if stage.device:
         plugin = "ran" if stage.plugin_ran else "did not run"
         text += f"\nOpenCL device: {stage.device}\nOpenVINO's GPU plugin {plugin}"
+        text += "".join(f"\n{check.name} {check.result}: {check.detail}" for check in stage.checks or ())
+        if times := stage.times:
+            plain = f" (reference kernel {times.reference_us:,.0f} µs)" if times.reference_us else ""
+            label = "" if times.on_gpu else ", on a CPU device, which says nothing about a GPU"
+            text += f"\n{times.kernel_us:,.0f} µs for {times.shapes[0]}{plain}{label}"
     return text
 
 
@@ -156,12 +169,14 @@ def _importable(folder: Path) -> bool:
 def show_op(screen: Screen, op: OpReport, every_stage: bool = False) -> None:
     colour = "green" if op.ok else "red" if op.state == "failed" else "yellow"
     screen.say(f"{op.op}: {op.state}" + (f" ({op.route} route)" if op.route else ""), f"bold {colour}")
-    screen.say(MEANINGS[op.state])
+    screen.say((IN_A_CHECKOUT if op.checkout else MEANINGS)[op.state])
     if op.reason:
         screen.row("reason", op.reason, "" if op.ok else colour)
     _show_cases(screen, op.cases, op.seed)
     # Five lines of "skipped" say nothing about an op that needed no work.
-    if every_stage or any(stage.result != "skipped" for stage in op.stages.values()):
+    if op.checkout:
+        _show_contribution(screen, op.checkout)
+    elif every_stage or any(stage.result != "skipped" for stage in op.stages.values()):
         for name, stage in op.stages.items():
             screen.row(name, describe_stage(stage), COLOURS[stage.result])
     if op.speed:
@@ -172,6 +187,27 @@ def show_op(screen: Screen, op: OpReport, every_stage: bool = False) -> None:
         screen.row("limit", limit)
     for note in op.notes:
         screen.row("note", note)
+
+
+def _show_contribution(screen: Screen, work: Contribution) -> None:
+    for name, step in work.steps.items():
+        done = f"complete, {AUTHORS[step.author or 'existing']}"
+        screen.row("step", f"{name}: {done if step.result == 'passed' else describe_stage(step)}", COLOURS[step.result])
+    for check in work.checks:
+        if work.branch and not check.name.endswith("structure"):
+            detail = f" ({check.detail.splitlines()[0]})" if check.detail and check.name != "build" else ""
+            screen.row("check", f"{check.name}: {check.result}{detail}", COLOURS[check.result])
+    if proof := work.extension:
+        cases = f"{proof.cases.passed} of {proof.cases.passed + proof.cases.failed} cases pass"
+        screen.row("extension", f"{proof.state} on the released wheel, {cases}; no evidence that the branch builds")
+    if work.branch:
+        screen.row("branch", "\n".join([work.branch, *work.commits]))
+        screen.verbatim(f"Worktree: {work.worktree}")
+    if work.patches:
+        screen.verbatim(f"Patches: {Path(work.patches[0]).parent}\nPull request text: {work.pull_request}")
+    if work.branch and work.validation.result == "blocked":
+        screen.say("To validate it, run these in the worktree:", "bold")
+        screen.verbatim("\n".join(['export BUILD="$PWD/../build" JOBS="$(nproc)"', *work.validation.commands]))
 
 
 def _show_cases(screen: Screen, cases: Cases, seed: int | None) -> None:

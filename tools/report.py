@@ -24,6 +24,25 @@ class Event(NamedTuple):
 Progress = Callable[[Event], None]  # may be called from several threads
 
 
+class Check(BaseModel):
+    """One piece of evidence beside the cases. A blocked check did not run, and `detail` says why."""
+
+    name: str
+    result: Literal["passed", "failed", "blocked"]
+    detail: str = ""
+    command: str | None = None
+
+
+class KernelTimes(BaseModel):
+    """A GPU kernel's device time, from OpenCL events."""
+
+    on_gpu: bool  # false for a CPU's OpenCL device, whose times say nothing about a GPU
+    shapes: list[list[int]]  # of the inputs
+    kernel_us: float
+    reference_us: float | None = None  # the plain kernel, where one stands beside it
+    gb_per_s: float  # each input and output counted once
+
+
 class StageReport(BaseModel):
     result: Literal["passed", "failed", "skipped", "blocked"]
     author: Author | None = None
@@ -33,6 +52,8 @@ class StageReport(BaseModel):
     # The GPU stage only:
     device: str | None = Field(default=None, exclude_if=lambda value: value is None)
     plugin_ran: bool | None = Field(default=None, exclude_if=lambda value: value is None)
+    checks: list[Check] | None = Field(default=None, exclude_if=lambda value: value is None)
+    times: KernelTimes | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 class Cases(BaseModel):
@@ -61,15 +82,6 @@ class Origin(BaseModel):
 
     model: str
     run: str | None
-
-
-class Check(BaseModel):
-    """One piece of evidence about a branch. A blocked check did not run, and `detail` says why."""
-
-    name: str
-    result: Literal["passed", "failed", "blocked"]
-    detail: str = ""
-    command: str | None = None
 
 
 class Validation(BaseModel):

@@ -2,9 +2,10 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from ..errors import RequestError
+from ..spec import OpSpec
 from .extension.workspace import Extension
 from .target import Target
 
@@ -22,6 +23,20 @@ def is_checkout(path: Path) -> bool:
 def project_of(path: Path) -> "Project":
     package = next(package for package, marker in CHECKOUTS.items() if (path / marker).is_dir())
     return cast("Project", import_module(f"{__name__}.{package}.project").PROJECT)
+
+
+def checkout_status(path: Path, op: str) -> dict[str, Any]:
+    from .checkout.tree import Tree
+
+    project = project_of(path)
+    return {"target": project.name, "parts": project.status(Tree(path), op.strip())}
+
+
+def specs_in(path: Path) -> list[OpSpec]:
+    """The ops of a workspace, or those for which opwright has made a branch in a checkout."""
+    from .checkout.branch import records
+
+    return [record.spec for record in records(path)] if is_checkout(path) else Extension(path).specs()
 
 
 def open_target(path: Path) -> Target:

@@ -1,7 +1,7 @@
 """A checkout's files as text, with edits that are not on disk yet."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -29,12 +29,13 @@ class Tree:
 
     root: Path
     edits: Edits = field(default_factory=dict)
+    hidden: Collection[str] = ()  # files on disk that this tree does not have
 
     def with_edits(self, edits: Edits) -> "Tree":
-        return Tree(self.root, {**self.edits, **edits})
+        return Tree(self.root, {**self.edits, **edits}, self.hidden)
 
     def exists(self, path: str) -> bool:
-        return path in self.edits or (self.root / path).is_file()
+        return path in self.edits or (path not in self.hidden and (self.root / path).is_file())
 
     def read(self, path: str) -> str:
         """Empty for a file that does not exist."""
@@ -66,7 +67,7 @@ class Tree:
 
     def _on_disk(self, path: str) -> str:
         file = self.root / path
-        return file.read_bytes().decode(errors="surrogateescape") if file.is_file() else ""
+        return file.read_bytes().decode(errors="surrogateescape") if path not in self.hidden and file.is_file() else ""
 
 
 def plain(text: str) -> str:
