@@ -18,7 +18,7 @@ SHOWN_FAILURES = 20
 
 
 def stage_report(stage: Stage, verdict: Verdict, earlier: StageReport) -> StageReport:
-    more = {"device": verdict.device, "plugin_ran": False} if stage == "gpu" else {}
+    more = {"device": verdict.device, "plugin_ran": False, **verdict.more} if stage == "gpu" else {}
     result, reason = ("passed", None) if verdict.ok else ("failed", verdict.summary)
     return earlier.model_copy(update={"result": result, "reason": reason, "cases": len(verdict.passed), **more})
 

@@ -23,7 +23,7 @@ BUILDS: dict[Stage, tuple[Stage, ...]] = {
     "core": ("core",),
     "frontend": ("core", "frontend"),
     "cpu": ("core", "cpu"),
-    "gpu": ("gpu",),
+    "gpu": ("core", "gpu"),
     "fusion": ("core", "frontend", "cpu", "fusion"),
 }
 NO_SANITIZER = "the kernels did not run under AddressSanitizer, whose runtime (libasan) is not installed"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..cases import Case
 from ..spec import OpSpec
@@ -39,6 +40,8 @@ class Verdict:
     graph_nodes: int = 0
     registered: list[str] | None = None  # what the library says that it holds
     device: str | None = None
+    more: dict[str, Any] = field(default_factory=dict)  # further fields of the stage's report
+    uses: set[str] = field(default_factory=set)  # the ops that a decomposition went through
 
     @property
     def ok(self) -> bool:
@@ -102,4 +105,5 @@ class Verdict:
             graph_nodes=max(self.graph_nodes, other.graph_nodes),
             registered=self.registered,
             device=self.device or other.device,
+            more=other.more | self.more,
         )

@@ -92,6 +92,12 @@ bool KernelOp::visit_ranks(ov::AttributeVisitor& visitor) const {
         ranks.push_back(rank.is_static() ? rank.get_length() : -1);
     }
     visitor.on_attribute("input_ranks", ranks);
+    int64_t highest = ranks.empty() ? 0 : *std::max_element(ranks.begin(), ranks.end());
+    for (const auto& output : outputs()) {
+        const auto rank = output.get_partial_shape().rank();
+        highest = std::max(highest, rank.is_static() ? rank.get_length() : 0);
+    }
+    visitor.on_attribute("highest_rank", highest);  // a GPU kernel refuses more dimensions than it is shown
     return true;
 }
 
