@@ -5,16 +5,17 @@ from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
-from . import orchestrator
+from . import contribute, orchestrator
 from .agents.run import Run
 from .tools import catalog
-from .tools.errors import Blocked
+from .tools.errors import Blocked, RequestError
 from .tools.executor import completed
 from .tools.frameworks import framework
 from .tools.gate.stock import run_tests
 from .tools.options import Options
 from .tools.report import Event, Progress, Report, Usage
 from .tools.spec import OpSpec
+from .tools.targets import is_checkout
 from .tools.workspace.cache import write_if_changed
 
 
@@ -37,6 +38,8 @@ def failing(source: str, options: Options, progress: Progress) -> list[OpSpec]:
 
 def enable(specs: Sequence[OpSpec], options: Options, progress: Progress) -> Report:
     """The same call finishes an interrupted run, and does not repeat the ops that had finished."""
+    if is_checkout(options.into):
+        return contribute.enable(specs, options, progress)
     if len(specs) == 1 or (options.jobs == 1 and not options.scheduler):
         return orchestrator.enable(specs, options, progress)
     with Run.open(specs, options, progress) as run:
@@ -66,6 +69,8 @@ def enable(specs: Sequence[OpSpec], options: Options, progress: Progress) -> Rep
 
 
 def resume(into: Path, progress: Progress) -> Report:
+    if is_checkout(into):
+        raise RequestError("In a checkout, repeat the enable command: it goes on from the last step that it committed.")
     return enable(*Run.interrupted(into), progress)
 
 

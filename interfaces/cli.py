@@ -57,7 +57,12 @@ def enable(
     scheduler: Scheduler = None,
     full: Full = False,
     no_drafts: NoDrafts = False,
-    scaffold: Annotated[bool, typer.Option("--scaffold", help="Leave a placeholder where nothing passes.")] = False,
+    scaffold: Annotated[
+        bool | None,
+        typer.Option(
+            "--scaffold/--no-scaffold", help="Leave a placeholder where nothing passes; the default in a checkout."
+        ),
+    ] = None,
     commit: Annotated[bool, typer.Option("--commit", help="Also commit inside your own repository.")] = False,
     model: Model = None,
     max_steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="Model calls for one agent.")] = None,
@@ -67,12 +72,15 @@ def enable(
     """Make ops work in OpenVINO."""
     from ..tools.options import Budget, Options
     from ..tools.report import Progress, Report
+    from ..tools.targets import is_checkout
     from .op_names import OpNames
     from .progress import watch
     from .requests import Request, parse_arguments, parse_stages
 
     if bool(request) == every:
         raise RequestError("Give either a request, such as an op's name, or --all. See --help.")
+    if every and is_checkout(into):
+        raise RequestError("--all is for a workspace. In a checkout each op gets a branch, so name the ops.")
     asked = () if stages is None else parse_stages(stages)
     wanted = parse_arguments(request, OpNames(source.lower(), into)) if request else Request(())
     limits = {"steps": max_steps, "tokens": max_tokens, "seconds": max_seconds}
@@ -84,7 +92,7 @@ def enable(
         scheduler=scheduler,
         full=full,
         drafts=not no_drafts,
-        scaffold=scaffold,
+        scaffold=is_checkout(into) if scaffold is None else scaffold,
         commit=commit,
         model=model or None,
         budget=Budget(**{name: limit for name, limit in limits.items() if limit}),
@@ -100,7 +108,9 @@ def enable(
 
     report = watch(work)
     outcome = reported(report)
-    if working := [op.op for op in report.ops if op.state == "already_supported" and not options.stages]:
+    if working := [
+        op.op for op in report.ops if op.state == "already_supported" and not (options.stages or op.checkout)
+    ]:
         screen().say(f"To build {', '.join(working)} anyway, run the same command with --stages all.")
     return outcome
 
@@ -112,21 +122,24 @@ def verify(
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="Replay the cases of a report.")] = None,
 ) -> Outcome:
     """Rebuild a workspace and check every op in it."""
-    from .. import orchestrator
+    from .. import contribute, orchestrator
+    from ..tools.targets import is_checkout
     from .progress import watch
 
+    if is_checkout(folder):
+        return reported(watch(lambda progress: contribute.verify(folder, progress)))
     return reported(watch(lambda progress: orchestrator.verify(folder, progress, full=full, seed=seed)))
 
 
 @app.command(epilog=EPILOG)
 def status(op: Annotated[str, typer.Argument(metavar="OP", help="The op's name.")], into: Into = WORKSPACE) -> Outcome:
     """Show which parts of an op exist."""
-    from ..tools.targets import open_target
+    from ..tools.targets import checkout_status, is_checkout, open_target
     from .op_names import OpNames
     from .render import show_status
 
-    name = OpNames(into=into).resolve(op)
-    parts = open_target(into).status(name)
+    name = op if is_checkout(into) else OpNames(into=into).resolve(op)  # a checkout may hold ops that no wheel knows
+    parts = checkout_status(into, name) if is_checkout(into) else open_target(into).status(name)
     show_status(screen(), name, parts)
     return Outcome(parts)
 

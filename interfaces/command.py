@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 WORKSPACE = Path("opwright_ops")
 EPILOG = "With --json, standard output is one JSON document and everything else goes to standard error."
 
-Into = Annotated[Path, typer.Option(metavar="DIR", help="The workspace.")]
+Into = Annotated[Path, typer.Option(metavar="DIR", help="The workspace, or a checkout of OpenVINO, ONNX or onnx-mlir.")]
 Model = Annotated[
     str | None, typer.Option(metavar="NAME", envvar="OPWRIGHT_MODEL", help="An OpenAI-compatible model for the agents.")
 ]

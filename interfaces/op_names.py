@@ -91,7 +91,7 @@ class OpNames:
     @cached_property
     def _held(self) -> dict[str, OpSpec]:
         """The workspace's ops, apart from those whose bare name would hide one of `source`."""
-        specs = targets.open_target(self._into).specs() if self._into else []
+        specs = targets.specs_in(self._into) if self._into else []
         return {spec.op: spec for spec in specs if not spec.standard or spec.op.lower() not in _names(self.source)}
 
     @cached_property
