@@ -1,0 +1,95 @@
+"""One description of each part of an op, from which come its status, its structural check and its draft."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from ...drafts.table import NoDraft
+from . import lists
+from .project import PLACEHOLDER, no_draft
+from .tree import Edits, Tree
+
+SOURCES = (".cpp", ".hpp", ".h", ".cl")
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    wanted: str  # what is missing while `find` finds nothing
+    find: Callable[[Tree], list[str]]  # a file's path for each occurrence
+    add: Callable[[Tree], Edits] = no_draft
+    once: bool = False  # a registration or a definition, which must not stand twice
+    applies: Callable[[Tree], bool] = lambda _: True  # this tree has the idiom, and this op calls for it
+
+    def is_in(self, tree: Tree) -> bool:
+        found = self.find(tree)
+        return bool(found) and not (self.once and any(PLACEHOLDER in tree.code(path) for path in found))
+
+    def fault(self, tree: Tree) -> str | None:
+        if not self.applies(tree):
+            return None
+        found = self.find(tree)
+        if not self.is_in(tree):
+            return f"{found[0]} holds only a placeholder." if found else f"Missing: {self.wanted}."
+        if self.once and len(found) > 1:
+            return f"{len(found)} times, in {' and '.join(sorted(set(found)))}: {self.wanted}."
+        return None
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Those of one step. Each is asked for anew, since a part can depend on the ones before it."""
+
+    of: Callable[[Tree], list[Part]]
+    folders: tuple[str, ...]  # patterns of the step's files
+
+    def status(self, tree: Tree) -> dict[str, bool]:
+        return {part.name: part.is_in(tree) for part in self.of(tree)}
+
+    def sources(self, tree: Tree, base: Tree) -> list[str]:
+        """The op's sources, and any that the branch has added."""
+        found = {path for part in self.of(tree) for path in part.find(tree)}
+        new = {path for path in tree.glob(*self.folders) if not base.exists(path)}
+        return sorted(path for path in found | new if path.endswith(SOURCES))
+
+    def faults(self, tree: Tree, base: Tree) -> list[str]:
+        missing = [fault for part in self.of(tree) if (fault := part.fault(tree))]
+        unlisted = lists.unlisted(tree, self.sources(tree, base))
+        return missing + [f"{file} is not listed in {path}." for file, path in unlisted]
+
+    def draft(self, tree: Tree, base: Tree) -> Edits:
+        """Every missing part that has a draft. Nothing is registered or tested until the first part exists."""
+        edits: dict[str, str] = {}
+        cause = NoDraft("the drafts add parts, and repair none")
+        for index, part in enumerate(self.of(tree)):
+            now = tree.with_edits(edits)
+            if part.applies(now) and not part.is_in(now):
+                try:
+                    edits |= part.add(now)
+                except NoDraft as error:
+                    if not index:
+                        raise
+                    cause = error
+        edits = dict(self.with_lists(tree, base, edits))
+        if not edits:
+            raise cause
+        return edits
+
+    def with_lists(self, tree: Tree, base: Tree, edits: Edits) -> Edits:
+        """`edits`, and a line in a source list for each file that needs one."""
+        for file, _ in lists.unlisted(tree.with_edits(edits), self.sources(tree.with_edits(edits), base)):
+            edits = {**edits, **lists.listed(tree.with_edits(edits), file)}
+        return edits
+
+
+def in_turn(tree: Tree, *changes: Callable[[Tree], Edits]) -> Edits:
+    """Each change sees the ones before it."""
+    edits: dict[str, str] = {}
+    for change in changes:
+        edits |= change(tree.with_edits(edits))
+    return edits
+
+
+def added_text(tree: Tree, base: Tree, paths: Iterable[str]) -> str:
+    """The lines of code in these files that the branch has added."""
+    lines = ((set(base.code(path).split("\n")), tree.code(path).split("\n")) for path in paths)
+    return "\n".join(line for old, new in lines for line in new if line not in old)
