@@ -11,7 +11,7 @@ from ...spec import FLOATS, OpSpec
 from ..checkout import lists
 from ..checkout.parts import in_turn
 from ..checkout.project import PLACEHOLDER, Request
-from ..checkout.templates import renderer
+from ..checkout.rendering import renderer
 from ..checkout.tree import Edits, Tree
 from . import reading
 from .formula import Formula, formula
