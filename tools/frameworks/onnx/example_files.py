@@ -22,19 +22,19 @@ _expressions.globals.update(np=np, put=put, nan=np.nan, inf=np.inf)
 Lines = Mapping[str, str]
 
 
-def sections(op: str) -> dict[str, Lines]:
+def sections(op: str, folder: Path = FOLDER) -> dict[str, Lines]:
     """Empty for an op that has no file."""
-    parser = _parsed(op)
+    parser = _parsed(op, folder)
     return {name: dict(parser[name]) for name in parser.sections()}
 
 
-def _parsed(op: str) -> configparser.ConfigParser:
+def _parsed(op: str, folder: Path) -> configparser.ConfigParser:
     parser = configparser.ConfigParser(interpolation=None, delimiters=["="], default_section="all")
     parser.optionxform = str  # type: ignore[assignment, method-assign]
-    parser.read(FOLDER / f"{op}.ini", "utf-8")
+    parser.read(folder / f"{op}.ini", "utf-8-sig")
     if like := parser.defaults().get("like"):
-        parser = _parsed(like)
-        parser.read(FOLDER / f"{op}.ini", "utf-8")
+        parser = _parsed(like, folder)
+        parser.read(folder / f"{op}.ini", "utf-8-sig")
     return parser
 
 

@@ -74,11 +74,11 @@ def _uses(spec: OpSpec, label: str, lines: Lines, seed: int, times: int) -> Iter
     for number, opset in enumerate(opsets):
         signature = signatures[max(version for version in signatures if version <= opset)]
         drawings = (Drawing(lines, seed, number, attempt, known={"version": opset}) for attempt in range(ATTEMPTS))
-        if drawing := next((each for each in drawings if _typed(signature, each).get("valid", True)), None):
+        if drawing := next((each for each in drawings if typed(signature, each).get("valid", True)), None):
             yield _use(spec, signature, drawing, f"{label}_{number}_opset{opset}")
 
 
-def _typed(signature: OpSpec, drawing: Drawing) -> Drawing:
+def typed(signature: OpSpec, drawing: Drawing) -> Drawing:
     """Unless a line says otherwise, half of the cases have the usual type, and the others take turns."""
     if "type" not in drawing.lines:
         usual, *others = signature.types[signature.inputs[0].type]
@@ -88,14 +88,18 @@ def _typed(signature: OpSpec, drawing: Drawing) -> Drawing:
 
 
 def _use(spec: OpSpec, signature: OpSpec, drawing: Drawing, name: str) -> Use:
-    opset, given, attributes = drawing.get("version"), _inputs(signature, drawing), _attributes(signature, drawing)
+    opset, given, attributes = (
+        drawing.get("version"),
+        drawn_inputs(signature, drawing),
+        drawn_attributes(signature, drawing),
+    )
     inputs = [value for value in given if value is not None]
     held = {port for port in drawing.get("constant", []) if drawing.draws("held").pick(True, True, False)}
     held |= set(drawing.get("always_constant", []))
     ports = [signature.inputs[min(i, len(signature.inputs) - 1)] for i, value in enumerate(given) if value is not None]
     constants = {index: inputs[index] for index, port in enumerate(ports) if port.name in held}
     dynamic = drawing.draws("dynamic").pick(True, False)
-    feeds = [inputs, *_second_feed(signature, drawing, attributes, constants, dynamic)]
+    feeds = [inputs, *second_feed(signature, drawing, attributes, constants, dynamic)]
     steady = all(a.shape == b.shape for a, b in zip(inputs, feeds[-1], strict=True))
 
     def declared(index: int) -> tuple[str, list[int | str]]:
@@ -110,8 +114,8 @@ def _use(spec: OpSpec, signature: OpSpec, drawing: Drawing, name: str) -> Use:
     shapes = [declared(index) for index in range(len(inputs))]
     model = make_model(node, shapes, {"": ML_BASE_OPSET, spec.domain: opset}, constants)
     plain = {key: value for key, value in attributes.items() if not isinstance(value, onnx.TensorProto)}
-    typed = [value for value, port in zip(inputs, ports, strict=True) if port.type == signature.main_type]
-    dtype = typed[0].dtype.name if typed else spec.types[spec.main_type][0]
+    data = [value for value, port in zip(inputs, ports, strict=True) if port.type == signature.main_type]
+    dtype = data[0].dtype.name if data else spec.types[spec.main_type][0]
     direct = opset >= spec.version and all(names) and len(plain) == len(attributes)
     case = Case(
         name,
@@ -127,20 +131,20 @@ def _use(spec: OpSpec, signature: OpSpec, drawing: Drawing, name: str) -> Use:
     return Use(case, _by_runtime(spec, drawing), drawing.get("tolerance"), drawing.get("steps", 0))
 
 
-def _second_feed(
+def second_feed(
     signature: OpSpec, first: Drawing, attributes: dict[str, Any], constants: dict[int, Array], dynamic: bool
 ) -> list[list[Array]]:
     """Other data that the same model takes: of other sizes in a dynamic case, where its constants allow that."""
     for resized in dict.fromkeys([dynamic, False]):
         drawing = replace(first, feed=1, resized=resized, known={name: first.get(name) for name in ("version", "type")})
-        inputs = [value for value in _inputs(signature, drawing) if value is not None]
+        inputs = [value for value in drawn_inputs(signature, drawing) if value is not None]
         same = all(np.array_equal(inputs[index], value) for index, value in constants.items())
-        if same and drawing.get("valid", True) and repr(_attributes(signature, drawing)) == repr(attributes):
+        if same and drawing.get("valid", True) and repr(drawn_attributes(signature, drawing)) == repr(attributes):
             return [inputs]
     return []
 
 
-def _inputs(signature: OpSpec, drawing: Drawing) -> list[Array | None]:
+def drawn_inputs(signature: OpSpec, drawing: Drawing) -> list[Array | None]:
     found: list[Array | None] = []
     for port in signature.inputs:
         value = drawing.get(port.name)
@@ -156,13 +160,13 @@ def _inputs(signature: OpSpec, drawing: Drawing) -> list[Array | None]:
     return found
 
 
-def _attributes(signature: OpSpec, drawing: Drawing) -> dict[str, Any]:
+def drawn_attributes(signature: OpSpec, drawing: Drawing) -> dict[str, Any]:
     def converted(value: Any, kind: str) -> Any:
         if kind == "tensor":
             return numpy_helper.from_array(value.astype(object) if value.dtype.kind == "U" else value)
         if kind == "int" and isinstance(value, str):
             return type_code(value)
-        return np.asarray(value, {"float": np.float32, "int": np.int64, "string": object}[kind.rstrip("s")]).tolist()
+        return np.asarray(value, {"float": np.float32, "int": np.int64}.get(kind.rstrip("s"), object)).tolist()
 
     drawn = ((attribute, drawing.get(attribute.name)) for attribute in signature.attributes)
     return {a.name: converted(value, a.type) for a, value in drawn if value is not None and np.size(value)}
@@ -178,7 +182,7 @@ def _from_onnx(spec: OpSpec, use: Use) -> Case:
         else:
             results = reference.exact(feed.inputs) if use.tolerance else reference.native(feed.inputs)
             outputs = [
-                _within(*each, use.tolerance, use.steps) for each in zip(results, reference.output_types, strict=True)
+                within(*each, use.tolerance, use.steps) for each in zip(results, reference.output_types, strict=True)
             ]
         reference.check_shapes([output.values for output in outputs])
         feeds.append(Feed(feed.inputs, outputs))
@@ -190,7 +194,7 @@ def _from_runtime(use: Use, results: list[list[Array]]) -> Case:
         raise Invalid("ONNX Runtime refuses it")
     tolerance = RUNTIME_TOLERANCE if use.tolerance is None else use.tolerance
     feeds = [
-        Feed(feed.inputs, [_within(value, value.dtype, tolerance, use.steps) for value in outputs])
+        Feed(feed.inputs, [within(value, value.dtype, tolerance, use.steps) for value in outputs])
         for feed, outputs in zip(use.case.feeds, results, strict=True)
     ]
     return _finished(use.case, onnx.load_from_string(use.case.model), feeds)
@@ -207,7 +211,7 @@ def _finished(case: Case, model: onnx.ModelProto, feeds: list[Feed]) -> Case:
     return replace(case, model=model.SerializeToString(), feeds=feeds)
 
 
-def _within(value: Array, dtype: np.dtype[Any], tolerance: float, steps: int) -> Expected:
+def within(value: Array, dtype: np.dtype[Any], tolerance: float, steps: int) -> Expected:
     if not is_float(dtype):
         return Expected(value.astype(dtype), dtype, allowed=float(steps))
     exact = value.astype(np.float64)

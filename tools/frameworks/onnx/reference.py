@@ -65,7 +65,7 @@ class Reference:
                 raise Invalid("shape inference and the reference disagree")
 
     def expected(self, inputs: Sequence[Array]) -> list[Expected]:
-        inputs = [_as_the_plugin_holds(value, value.dtype).astype(value.dtype) for value in inputs]
+        inputs = [as_the_plugin_holds(value, value.dtype).astype(value.dtype) for value in inputs]
         floats = [t for t in [*(value.dtype for value in inputs), *self.output_types] if is_float(t)]
         coarsest = max([np.dtype("float32"), *floats], key=lambda dtype: float(ml_dtypes.finfo(dtype).eps))
         values = self._evaluate(self._steps, self._named(inputs, "float64"), "float64")
@@ -74,16 +74,16 @@ class Reference:
         reals = [value for value in values.values() if _is_real(value)]
         nans = [np.isnan(value) for value in reals]
         huge = [np.abs(value) >= min(NEAR_THE_LARGEST, float(ml_dtypes.finfo(coarsest).max) / 2) for value in reals]
-        steps, floor = STEPS[coarsest.itemsize], _smallest(coarsest)
+        steps, floor = STEPS[coarsest.itemsize], smallest(coarsest)
         results = zip(self.exact(inputs), self.exact(inputs, "float32"), errors, self.output_types, strict=True)
         return [
             Expected(
-                _as_the_plugin_holds(exact, dtype, rounded=False),
+                as_the_plugin_holds(exact, dtype, rounded=False),
                 dtype,
                 allowed=steps * (error + floor) if is_float(dtype) else error,
                 extreme=self._spread(nans + huge, exact.shape),
                 only_nan=np.logical_not(self._spread(huge, exact.shape)),
-                in_f32=_as_the_plugin_holds(in_f32, dtype),
+                in_f32=as_the_plugin_holds(in_f32, dtype),
             )
             for exact, in_f32, error, dtype in results
         ]
@@ -134,10 +134,10 @@ class Reference:
             if not _is_real(value):
                 continue
             slack = APPROXIMATIONS.get(makers.get(name, ""), 0.0) / 4
-            inexact = (value.astype(dtype) != value) | (np.abs(value) < _smallest(dtype))
+            inexact = (value.astype(dtype) != value) | (np.abs(value) < smallest(dtype))
             rounded = np.isfinite(value) & ((inexact & (value != 0)) | (slack > 0))
             step = np.where(np.isfinite(value), np.abs(value) * float(ml_dtypes.finfo(dtype).eps), 0)
-            step += rounded * (slack + _smallest(dtype))
+            step += rounded * (slack + smallest(dtype))
 
             def effect(by: Array | float, name: str = name, step: Array = step) -> list[Array]:
                 moved = np.asarray(values[name] + by * step)
@@ -171,7 +171,7 @@ class Reference:
         return np.asarray(np.any(fitting, axis=0))
 
 
-def _as_the_plugin_holds(values: Array, dtype: np.dtype[Any], rounded: bool = True) -> Array:
+def as_the_plugin_holds(values: Array, dtype: np.dtype[Any], rounded: bool = True) -> Array:
     """The CPU plugin narrows f64 to f32 on the way in, and turns infinity into f32's largest value both ways."""
     if dtype != np.float64:
         return values
@@ -188,7 +188,7 @@ def _widen(value: Any, width: str | None) -> Any:
     return value.astype(width) if width and _is_real(value) else value
 
 
-def _smallest(dtype: np.dtype[Any]) -> float:
+def smallest(dtype: np.dtype[Any]) -> float:
     """The smallest value that survives: hardware flushes f32's subnormals, while f16's are normal in f32."""
     return max(float(ml_dtypes.finfo(dtype).smallest_subnormal), float(np.finfo(np.float32).smallest_normal))
 
