@@ -5,18 +5,23 @@ from contextlib import suppress
 
 from ..tools import catalog
 from ..tools.cases import Case
+from ..tools.catalog import DECOMPOSITION
 from ..tools.drafts.expansion import expansion
 from ..tools.drafts.graph import NeedsOps
 from ..tools.drafts.table import NoDraft
 from ..tools.drafts.translator import translator
 from ..tools.frameworks.onnx.definition import with_definition
 from ..tools.targets.target import Parts, expansion_uses
+from . import frontend_pytorch
 from .stage import Agent, Task
 
 
 def _fallbacks(task: Task) -> Iterator[Parts]:
     with suppress(NoDraft):
         yield translator(task.lowered, accurate=True)
+    if task.spec.framework == "pytorch":
+        yield from frontend_pytorch.expansions(task)
+        return
     if task.spec.elementwise and task.spec.definition_source != "schema" and task.spec.standard:
         return  # the draft has printed the very graph that an expansion would give
     yield (files := expansion(task.spec, task.gate.cases))
@@ -44,6 +49,10 @@ def _rarest_type(case: Case, cases: list[Case]) -> str:
 def _assemble(task: Task, parts: Parts) -> Parts:
     """A definition that the model wrote becomes an expansion, which takes the translator's place."""
     rest = {name: text for name, text in parts.items() if name != catalog.DEFINITION}
+    if parts.get(DECOMPOSITION, "").strip():
+        others = {name: text for name, text in rest.items() if name not in task.gate.files("frontend")}
+        return others | frontend_pytorch.expansion(task, {DECOMPOSITION: parts[DECOMPOSITION]}, enable_first=False)
+    rest.pop(DECOMPOSITION, None)
     if not parts.get(catalog.DEFINITION, "").strip():
         return rest
     files = expansion(with_definition(task.spec, parts[catalog.DEFINITION], "model"), [])
@@ -63,7 +72,7 @@ FRONTEND = Agent(
     ("add-fe-op",),
     draft=lambda task: translator(task.lowered),
     fallbacks=_fallbacks,
-    drafts_from=(catalog.DEFINITION,),
+    drafts_from=(catalog.DEFINITION, DECOMPOSITION),
     assemble=_assemble,
     reads=("op.hpp",),
     refuse_escalation=_refuse_escalation,

@@ -47,6 +47,7 @@ class Job:
 
     def lowered(self, spec: OpSpec, built_in: bool) -> Lowered:
         """`spec` is this job's, perhaps with a definition that an agent wrote since."""
+        built_in = built_in and spec.framework == "onnx"
         key = f"{built_in} {spec.definition}"
         with self._lock:
             if key not in self._lowered:

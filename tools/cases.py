@@ -47,6 +47,8 @@ class Case:
     from_model: bool = False  # a node of the user's model, with its real inputs
     direct: bool = True  # the custom op can stand in for the model: today's signature, plain attributes
     must_fuse: bool = False
+    call: str = ""  # the model in the framework's own words, where that is a line of code
+    traits: frozenset[str] = frozenset()  # those by which an expansion could refuse it
 
     @property
     def types(self) -> set[str]:
@@ -56,6 +58,7 @@ class Case:
     def describe(self) -> str:
         shapes = ", ".join(f"{value.dtype}{list(value.shape)}" for value in self.feeds[0].inputs)
         attributes = "".join(f", {name}={BRIEF.repr(value)}" for name, value in self.attributes.items())
+        attributes = f", {self.call[:200]}" if self.call else attributes
         return f"{self.name} ({shapes}{attributes}{', dynamic' if self.dynamic else ''})"
 
 

@@ -47,7 +47,7 @@ class OpSpec(Frozen):
     elementwise: bool = False
     broadcasts: bool = False
     definition: str | None = None  # an ONNX function, in ONNX's text syntax
-    definition_source: Literal["schema", "user", "catalog", "model"] | None = None
+    definition_source: Literal["schema", "decomposition", "user", "catalog", "model"] | None = None
 
     @property
     def op(self) -> str:

@@ -1,15 +1,17 @@
 """The gate: it builds a stage's code, runs it in the sandbox and compares with the framework. Only it sets a state."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from ..cases import Case, Suite
+from ..catalog import DECOMPOSITION
 from ..frameworks.onnx.models import opset_of
 from ..report import STAGES, Stage
-from ..spec import OpSpec
-from ..targets.target import EXPANSION, Package, Parts, Target
+from ..spec import OpSpec, slug
+from ..targets.target import EXPANSION, Package, Parts, Target, expansion_uses
 from ..workspace import build
 from ..workspace.cache import digest
 from . import fusion, gpu, jobs
@@ -83,19 +85,27 @@ class Gate:
         absent = [name for name in self.target.stage_files(stage) if name not in parts]
         if absent and not (stage == "frontend" and EXPANSION in parts):
             return Verdict(error=f"There is no {absent[0]} yet.")
+        if DECOMPOSITION in parts and (fault := _fault_of_decomposition(self.spec, parts[DECOMPOSITION])):
+            return Verdict(error=fault)
         try:
             package = self.target.package(self.spec, parts, whole)
-            relevant = [
-                content
-                for path, content in package.items()
-                if stage == "gpu" or path.endswith((".so", ".py", EXPANSION))
-            ]
-            key = digest([stage, *relevant])
+            key = digest([stage, *(package.values() if stage == "gpu" else self._running(package, parts))])
             if key not in self._verdicts:
                 self._verdicts[key] = self._run(stage, parts, package)
             return self._verdicts[key]
         except build.BuildError as error:
             return Verdict(error=f"The build failed.\n{error}")
+
+    def _running(self, package: Package, parts: Parts) -> Iterator[bytes]:
+        """The files that the op's cases can run. A recipe's list of the ops that it uses is only a record."""
+        folders = tuple(f"ops/{slug(op)}/" for op in {self.spec.op, *expansion_uses(parts)})
+        for path, content in package.items():
+            if path.startswith("ops/") and self.spec.framework == "pytorch" and not path.startswith(folders):
+                continue
+            if path.endswith(EXPANSION):
+                yield json.dumps(json.loads(content) | {"uses": None}, sort_keys=True).encode()
+            elif path.endswith((".so", ".py")):
+                yield content
 
     def _run(self, stage: Stage, parts: Parts, package: Package) -> Verdict:
         if stage == "frontend":
@@ -122,7 +132,7 @@ class Gate:
 
     def files(self, stage: Stage) -> tuple[str, ...]:
         """Every file that may belong to a stage."""
-        return (*self.target.stage_files(stage), *([EXPANSION] if stage == "frontend" else []))
+        return (*self.target.stage_files(stage), *([EXPANSION, DECOMPOSITION] if stage == "frontend" else []))
 
     def has(self, parts: Parts, stage: Stage) -> bool:
         return any(name in parts for name in self.files(stage))
@@ -138,7 +148,8 @@ class Gate:
                 return "kernel"
             if case.name in self._baseline.loose and not self.spec.elementwise:
                 return "built_in"  # the same stock op may serve the replacement, and be as far off as before
-            return "stock" if self.spec.definition_source in ("schema", "user") else "kernel"
+            named = self.spec.definition_source in ("schema", "user") or self.spec.framework == "pytorch"
+            return "stock" if named else "kernel"
 
         failing_types = {case.type for case in self.cases if case.name in self.stock.failures}
 
@@ -216,6 +227,14 @@ class Gate:
         if count == 0 or (count > 1 and stage != "fusion"):
             return f"The {stage} stage must be registered once, with its OPWRIGHT_REGISTER macro; it is {count} times."
         return None
+
+
+def _fault_of_decomposition(spec: OpSpec, text: str) -> str | None:
+    if spec.framework != "pytorch":
+        return f"Only a PyTorch op has a {DECOMPOSITION}."
+    from ..frameworks.pytorch.definition import fault  # it imports torch
+
+    return fault(text, spec.name)
 
 
 def _is_empty(case: Case) -> bool:

@@ -12,6 +12,8 @@ from .compare import judge
 from .tasks import collect, task
 from .verdict import Verdict, shortened
 
+NOT_CAPTURED = "PyTorch cannot capture this call"  # as in the workspace's testing/pytorch.py
+
 
 @dataclass(frozen=True)
 class Baseline:
@@ -27,12 +29,21 @@ def run_tests(
 ) -> dict[str, Verdict]:
     """Many ops' cases in one job, by op."""
     results = iter(jobs.run(mode, [task(spec, case) for spec, cases in suites for case in cases], package))
-    return {spec.op: collect(cases, [*islice(results, len(cases))], lambda *_: "built_in") for spec, cases in suites}
+    return {spec.op: _judged(cases, [*islice(results, len(cases))]) for spec, cases in suites}
+
+
+def _judged(cases: Sequence[Case], results: Sequence[jobs.Result]) -> Verdict:
+    """A call that PyTorch itself cannot trace or export is no case."""
+    verdict = collect(cases, results, lambda *_: "built_in")
+    for name in [name for name, text in verdict.failures.items() if NOT_CAPTURED in text]:
+        verdict.limits.setdefault(NOT_CAPTURED, f"not counted: {shortened(verdict.failures[name], 240)}")
+        del verdict.failures[name]
+    return verdict
 
 
 def measure(spec: OpSpec, cases: list[Case]) -> Baseline:
     results = jobs.run("portable", [task(spec, case) for case in cases])
-    verdict = collect(cases, results, lambda *_: "built_in")
+    verdict = _judged(cases, results)
     verdict.note_graphs(spec, cases, results)
     ran = list(zip(cases, results, strict=True))
     loose = {c.name for c, result in ran if c.name in verdict.passed and judge(c, result.outputs, "kernel").failure}

@@ -41,6 +41,7 @@ def collect(
     for case, result in zip(cases, results, strict=True):
         failure = result.error
         verdict.registered = verdict.registered or result.facts.get("registered")
+        verdict.uses.update(map(str, result.facts.get("uses", ())))
         if not failure:
             try:
                 finding = judge(case, result.outputs, bar(case, result.facts))

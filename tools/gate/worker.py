@@ -194,6 +194,8 @@ def work_through(step: Step, tasks: dict[str, Task], log: Path) -> None:
             facts = step(task, Path(f"{name.partition('-')[0]}.xml"))
         except Exception as error:
             facts = {"error": str(error) or type(error).__name__}
+        if rules := sys.modules.get("workspace.pytorch.rules"):
+            facts["uses"] = sorted(rules.visited)
         write(name, facts | {"registered": registered()} if step in (convert, direct, fused) and library() else facts)
 
 

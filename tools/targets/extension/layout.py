@@ -21,7 +21,7 @@ STAGE_FILES: dict[Stage, tuple[str, ...]] = {
     "gpu": ("gpu.cl", "gpu.xml"),
     "fusion": ("fusion.cpp",),
 }
-SOURCE_SUFFIXES = (".cpp", ".hpp", ".h", ".cl", ".xml", ".json", ".py", ".onnxtxt")
+SOURCE_SUFFIXES = (".cpp", ".hpp", ".h", ".cl", ".xml", ".json", ".py", ".onnxtxt", ".txt")
 
 
 class Fusion(pydantic.BaseModel):

@@ -15,6 +15,7 @@ import pydantic
 from filelock import FileLock
 
 from ...cases import Array, Case
+from ...catalog import DECOMPOSITION
 from ...errors import Blocked, RequestError
 from ...report import STAGES, Origin, Stage
 from ...spec import OpSpec, slug
@@ -207,9 +208,10 @@ class Extension:
         fresh = {
             path: text
             for path, text in layout.skeleton().items()
-            if path.startswith(("support/", "__init__", "expansion"))
+            if path.startswith(("support/", "pytorch/", "__init__", "expansion"))
         }
         own = layout.under("support", layout.read_folder(self.root / "support"))
+        own |= layout.under("pytorch", layout.read_folder(self.root / "pytorch"))
         return fresh | own | {name: text for name, text in layout.read_folder(self.root).items() if name in fresh}
 
     def _ops(self, but: OpSpec | None = None) -> Tree:
@@ -218,7 +220,9 @@ class Extension:
 
     def _packed(self, tree: Tree, manifest: Manifest, sanitize: bool = False) -> Package:
         files = {
-            path: text for path, text in tree.items() if path.endswith((".cl", ".xml", EXPANSION)) or "/" not in path
+            path: text
+            for path, text in tree.items()
+            if path.endswith((".cl", ".xml", EXPANSION, DECOMPOSITION)) or path.startswith("pytorch/") or "/" not in path
         }
         files |= {"manifest.json": manifest.text(), VERSION_STAMP: build.openvino_version()}
         library = self._link(tree, sanitize).read_bytes()

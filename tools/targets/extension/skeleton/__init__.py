@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import openvino
+from openvino.tools.ovc.moc_frontend.pytorch_frontend_utils import _is_pytorch_zip
 
 _ROOT = Path(__file__).resolve().parent
 
@@ -31,6 +33,13 @@ def convert_model(
     if library := _library():
         extensions.insert(0, Path(library))
     recipes = [json.loads(path.read_bytes()) for path in sorted(_ROOT.glob("ops/*/expansion.json"))]
+    if any(recipe.get("framework") == "pytorch" for recipe in recipes) and _is_pytorch(input_model):
+        from .pytorch.capture import expanded
+
+        given = dict(zip(("verbose", "share_weights", "dynamo"), more, strict=False)) | options
+        given |= {"input": input, "example_input": example_input, "extension": extensions}
+        input_model = expanded(input_model, _ROOT, given)
+    recipes = [recipe for recipe in recipes if "framework" not in recipe]  # ONNX's
 
     def convert(expand: bool) -> openvino.Model:
         with _expanded(input_model, recipes) if expand else nullcontext(input_model) as source:
@@ -67,6 +76,13 @@ def _expanded(source: Any, recipes: list[Any]) -> AbstractContextManager[Any]:
     from .expansion import expanded  # it needs the onnx package
 
     return expanded(source, recipes)
+
+
+def _is_pytorch(source: Any) -> bool:
+    if isinstance(source, str | Path):
+        return bool(_is_pytorch_zip(source))
+    torch = sys.modules.get("torch")
+    return bool(torch and isinstance(source, torch.nn.Module | torch.jit.ScriptFunction | torch.export.ExportedProgram))
 
 
 def _ops() -> dict[str, Any]:

@@ -1,0 +1,2 @@
+def exp2(x):
+    return torch.exp(x * math.log(2))

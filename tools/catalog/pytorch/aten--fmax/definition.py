@@ -1,0 +1,2 @@
+def fmax(x, y):
+    return torch.where((y < x) | (y != y), x, y)

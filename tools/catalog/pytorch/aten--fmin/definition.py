@@ -1,0 +1,2 @@
+def fmin(x, y):
+    return torch.where((x < y) | (y != y), x, y)

@@ -1,0 +1,2 @@
+def linalg_eigvalsh(matrix, half):
+    return aten.linalg_eigh(matrix, half)[0]

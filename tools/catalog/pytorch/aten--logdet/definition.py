@@ -1,0 +1,3 @@
+def logdet(matrix):
+    sign, size = aten.linalg_slogdet(matrix)
+    return torch.where(sign < 0, math.nan, size)

@@ -1,0 +1,2 @@
+def qr(matrix, some):
+    return aten.linalg_qr(matrix, "reduced" if some else "complete")

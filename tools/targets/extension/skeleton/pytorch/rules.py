@@ -1,0 +1,87 @@
+"""Which ops are expanded, and by what.
+
+An op's expansion.json may hold:
+  as_traced  OpenVINO's own translator is right for a traced module, so an exported program is only led to it
+  built_in   OpenVINO has a translator, which is left to take the uses that cannot be expanded
+  refuses    traits of a use that the expansion gets wrong, and on which the conversion stops
+  uses       the ops that it goes through
+"""
+
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch._decomp import decomposition_table
+from torch._ops import OpOverload
+
+from .steps import CannotExpand, Subgraph, is_view, values_in
+from .tracer import decomposed, loop
+from .traits import traits
+
+HERE = Path(__file__).parent
+# OpenVINO translates these well, so a decomposition ends at them.
+BASE = frozenset(f"aten::{name}" for name in (HERE / "base_ops.txt").read_text().split())
+visited: set[str] = set()  # for tests: the ops that expansions have gone through
+
+
+class Rules:
+    def __init__(self, root: Path, recipes: Sequence[Mapping[str, Any]]) -> None:
+        self._root = root
+        self._recipes = {f"aten::{recipe['op']}": recipe for recipe in recipes}
+        self._translated = json.loads((root / "manifest.json").read_bytes())["ops"].keys() - self._recipes.keys()
+
+    def covers(self, kind: str, exported: bool) -> bool:
+        recipe = self._recipes.get(kind) or self._recipes.get(kind.removesuffix("_"))
+        return bool(recipe) and (exported or not recipe.get("as_traced"))  # type: ignore[union-attr]
+
+    def subgraph(self, op: OpOverload, arguments: Mapping[str, Any], is_written: Callable[[], bool]) -> Subgraph | None:
+        """None leaves the op to OpenVINO. `is_written` says whether the model changes the result's memory in place."""
+        kind = op._schema.name
+        recipe = self._recipes.get(kind) or self._recipes[kind.removesuffix("_")]
+        examples = [value.example for value in values_in(dict(arguments))]
+        refused = traits(str(op), [each for each in examples if torch.is_tensor(each)]) & {*recipe.get("refuses", ())}
+        try:
+            if refused:
+                raise CannotExpand(f"it is not enabled for {min(refused)}")
+            graph = decomposed(op, arguments, self)
+            if is_view(op._schema) and not all(is_view(step.schema) for step in graph.steps) and is_written():
+                raise CannotExpand("its result is a view, and the model changes that memory in place")
+        except CannotExpand as cause:
+            if recipe.get("built_in") and not refused:
+                return None
+            raise RuntimeError(f"This workspace cannot expand a use of {kind}: {cause}") from None
+        return graph
+
+    def ways(self, op: OpOverload, outermost: bool) -> Iterator[Callable[..., Any]]:
+        kind = op._schema.name
+        folder = self._root / "ops" / kind.replace("::", "__").lower()
+        recipe = self._recipes.get(kind, {})
+        visited.update([] if outermost else [kind])
+        for functions in (_functions(folder / "definition.py"), _functions(HERE / "lowerings.py")):
+            name = op._opname if op.namespace == "aten" else f"{op.namespace}_{op._opname}"
+            if function := functions.get(f"{name}_{op._overloadname}") or functions.get(name):
+                yield function
+        if op.namespace == "prims":
+            yield op.impl_aten
+        elif recipe.get("as_traced") or (not outermost and (kind in BASE or kind in self._translated)):
+            return
+        else:
+            written, composite = decomposition_table.get(op), op._can_decompose()
+            # A composite loss's reference takes the arguments of the Python function, and not those of the op.
+            yield from [written] if written and not (composite and "functional" in written.__module__) else []
+            yield from [op.decompose] if composite else []
+
+
+def _functions(path: Path) -> dict[str, Callable[..., Any]]:
+    return _compiled(path.read_text(encoding="utf-8-sig"), path) if path.exists() else {}
+
+
+@cache
+def _compiled(source: str, path: Path) -> dict[str, Callable[..., Any]]:
+    names: dict[str, Any] = {"aten": torch.ops.aten, "loop": loop, "math": math, "torch": torch}
+    exec(compile(source, path, "exec"), names)  # the workspace's own code
+    return {name: value for name, value in names.items() if getattr(value, "__globals__", None) is names}

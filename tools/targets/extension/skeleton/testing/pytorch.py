@@ -1,0 +1,59 @@
+"""A PyTorch model as text: one call of an op, how to capture it, and example inputs."""
+
+import json
+import math
+import warnings
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_leaves
+
+NOT_CAPTURED = "PyTorch cannot capture this call"
+
+warnings.simplefilter("ignore")
+torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
+
+
+class Call(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, expression: str) -> None:
+        """`expression` names its tensors x[0], x[1] and so on."""
+        super().__init__()
+        self.code = compile(expression, "<call>", "eval")
+
+    def forward(self, *x: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        names = {"torch": torch, "aten": torch.ops.aten, "inf": math.inf, "nan": math.nan, "x": x}
+        names["op_info"] = op_info
+        return tuple(each for each in tree_leaves(eval(self.code, names)) if each is not None)
+
+
+def convert(converter: Any, payload: bytes) -> Any:
+    described = json.loads(payload)
+    feeds = [tuple(map(tensor, feed)) for feed in described["feeds"]]
+    try:
+        captured = capture(Call(described["call"]), described["capture"], feeds)
+    except Exception as error:
+        raise RuntimeError(f"{NOT_CAPTURED}: {error}") from None
+    return converter.convert_model(captured, example_input=feeds[0] if described["capture"] == "traced" else None)
+
+
+def capture(call: Call, how: str, feeds: list[tuple[torch.Tensor, ...]]) -> Any:
+    """A second feed has other sizes, which the captured model must take too."""
+    if how == "traced":
+        return torch.jit.trace(call, feeds[0], check_trace=False)
+    free = tuple(dict.fromkeys(range(each.ndim), torch.export.Dim.AUTO) for each in feeds[0])
+    program = torch.export.export(call, feeds[0], dynamic_shapes={"x": free} if feeds[1:] else None)
+    for other in feeds[1:]:
+        program.module()(*other)
+    return program
+
+
+def tensor(stored: dict[str, Any]) -> torch.Tensor:
+    """With no values, any will do."""
+    values = stored.get("values") or [1] * math.prod(stored["shape"])
+    return torch.tensor(values, dtype=getattr(torch, stored["type"])).reshape(stored["shape"])
+
+
+def op_info(name: str) -> Any:
+    from torch.testing._internal.common_methods_invocations import op_db
+
+    return next(info for info in op_db if info.full_name == name)
