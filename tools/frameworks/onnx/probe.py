@@ -1,7 +1,8 @@
 """Find out from its reference whether an op is element-wise, and whether it broadcasts."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -11,19 +12,34 @@ from .models import input_types, op_model
 from .reference import Invalid, Reference
 from .values import typical
 
+Run = Callable[[list[Array]], list[Array]]  # raises Invalid
 
-def with_shape_rules(spec: OpSpec) -> OpSpec:
+
+def with_shape_rules(spec: OpSpec, run: Run | None = None) -> OpSpec:
+    """`run` is the reference, where that is not ONNX's."""
+    run = run or partial(_by_onnx, spec)
     ports = spec.inputs + spec.outputs
     plain = all(attribute.type in ("float", "int") or attribute.choices for attribute in spec.attributes)
     if not spec.inputs or not plain or any(port.optional or port.variadic for port in ports):
         return spec
-    elementwise = _holds(spec, [(4, 6)] * len(spec.inputs))
+    elementwise = _holds(spec, run, [(4, 6)] * len(spec.inputs))
     mixes = itertools.permutations([(3, 1), (4,), *[()] * (len(spec.inputs) - 2)])
-    broadcasts = elementwise and len(spec.inputs) > 1 and all(_holds(spec, mix) for mix in itertools.islice(mixes, 6))
+    broadcasts = (
+        elementwise and len(spec.inputs) > 1 and all(_holds(spec, run, mix) for mix in itertools.islice(mixes, 6))
+    )
     return spec.model_copy(update={"elementwise": elementwise, "broadcasts": broadcasts})
 
 
-def _holds(spec: OpSpec, shapes: Sequence[tuple[int, ...]]) -> bool:
+def _by_onnx(spec: OpSpec, values: list[Array]) -> list[Array]:
+    needed = {a.name: 1.5 if a.type == "float" else 2 for a in spec.numbers if a.required and not spec.standard}
+    model = op_model(spec, spec.variants()[0] | needed, [(value.dtype.name, value.shape) for value in values])
+    reference = Reference(spec, model)
+    outputs = reference.exact(values)
+    reference.check_shapes(outputs)
+    return outputs
+
+
+def _holds(spec: OpSpec, run: Run, shapes: Sequence[tuple[int, ...]]) -> bool:
     """Whether flattening and shuffling the inputs does just the same to the outputs."""
     rng = np.random.default_rng(0)
     types = input_types(spec, spec.types[spec.main_type][0])
@@ -33,14 +49,6 @@ def _holds(spec: OpSpec, shapes: Sequence[tuple[int, ...]]) -> bool:
 
     def shuffled(value: Array) -> Array:
         return np.broadcast_to(value, shape).ravel()[order]
-
-    def run(values: list[Array]) -> list[Array]:
-        needed = {a.name: 1.5 if a.type == "float" else 2 for a in spec.numbers if a.required and not spec.standard}
-        model = op_model(spec, spec.variants()[0] | needed, [(value.dtype.name, value.shape) for value in values])
-        reference = Reference(spec, model)
-        outputs = reference.exact(values)
-        reference.check_shapes(outputs)
-        return outputs
 
     try:
         pairs = list(zip(run(inputs), run([shuffled(value) for value in inputs]), strict=True))

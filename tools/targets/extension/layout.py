@@ -42,6 +42,7 @@ class Entry(pydantic.BaseModel):
 class Manifest(pydantic.BaseModel):
     format: int = FORMAT
     ops: dict[str, Entry] = {}
+    rewrites: list[str] = []  # of rewrites.py: those that measured faster in a model
 
     @classmethod
     def read(cls, root: Path) -> "Manifest":

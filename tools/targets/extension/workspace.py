@@ -4,7 +4,7 @@ import importlib.util
 import itertools
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
@@ -140,6 +140,18 @@ class Extension:
                 self._build()
                 self._record(repo, [], "Start the workspace", always=False)
 
+    def choose_fusions(self, faster: Mapping[str, bool], rewrites: Collection[str]) -> None:
+        """Record what a whole model showed: which ops' fusions `fuse=True` applies, and which rewrites join them."""
+        with self._lock():
+            repo, manifest = self._lay_foundation(), Manifest.read(self.root)
+            for op, chosen in faster.items():
+                if fusion := manifest.ops[op].fusion:
+                    fusion.faster = chosen
+            manifest.rewrites = sorted({*manifest.rewrites, *rewrites})
+            self._build()
+            write_if_changed(self.root / "manifest.json", manifest.text().encode())
+            self._record(repo, [], "Choose the fusions that a model gains from", always=False)
+
     def fingerprint(self, spec: OpSpec) -> str:
         entry = Manifest.read(self.root).ops.get(spec.op)
         tree = {**self._shared(), **self.read(spec)}
@@ -208,7 +220,7 @@ class Extension:
         fresh = {
             path: text
             for path, text in layout.skeleton().items()
-            if path.startswith(("support/", "pytorch/", "__init__", "expansion"))
+            if path.startswith(("support/", "pytorch/")) or ("/" not in path and path.endswith(".py"))
         }
         own = layout.under("support", layout.read_folder(self.root / "support"))
         own |= layout.under("pytorch", layout.read_folder(self.root / "pytorch"))
@@ -280,7 +292,8 @@ def _entry(change: Change, old: Entry | None) -> Entry:
             authors[stage] = done.author
     fusion = old.fusion if old else None
     if report.speed and (not fusion or change.parts != change.base):  # a rerun's timing changes nothing
-        fusion = Fusion(type=change.spec.type_name, nodes=change.graph_nodes, faster=report.speed.speedup > 1)
+        faster = not report.speed.kept and report.speed.speedup > 1
+        fusion = Fusion(type=change.spec.type_name, nodes=change.graph_nodes, faster=faster)
     return Entry(
         folder=_folder(change.spec),
         state=report.state,

@@ -12,6 +12,8 @@ from typing import Any
 import openvino
 from openvino.tools.ovc.moc_frontend.pytorch_frontend_utils import _is_pytorch_zip
 
+from .known_sizes import keeping_known_sizes
+
 _ROOT = Path(__file__).resolve().parent
 
 GPU_CONFIG = str(_ROOT / "gpu_config.xml")
@@ -43,7 +45,8 @@ def convert_model(
 
     def convert(expand: bool) -> openvino.Model:
         with _expanded(input_model, recipes) if expand else nullcontext(input_model) as source:
-            return openvino.convert_model(source, input, output, example_input, extensions or None, *more, **options)
+            arguments = (source, input, output, example_input, extensions or None, *more)
+            return keeping_known_sizes(lambda: openvino.convert_model(*arguments, **options))
 
     try:
         model = convert(expand=bool(recipes))
@@ -66,6 +69,10 @@ def fuse(model: openvino.Model, ops: Iterable[str] | None = None) -> openvino.Mo
         apply.restype = ctypes.c_char_p
         if error := apply(ctypes.c_void_p(model._get_raw_address()), fusions[op]["type"].encode()):
             raise RuntimeError(f"The fusion for {op} failed: {error.decode()}")
+    for name in _manifest().get("rewrites", ()) if ops is None else ():
+        from .rewrites import rewrite
+
+        rewrite(model, name)
     return model
 
 
@@ -85,8 +92,12 @@ def _is_pytorch(source: Any) -> bool:
     return bool(torch and isinstance(source, torch.nn.Module | torch.jit.ScriptFunction | torch.export.ExportedProgram))
 
 
+def _manifest() -> dict[str, Any]:
+    return dict(json.loads((_ROOT / "manifest.json").read_bytes()))
+
+
 def _ops() -> dict[str, Any]:
-    return dict(json.loads((_ROOT / "manifest.json").read_bytes())["ops"])
+    return dict(_manifest()["ops"])
 
 
 def _library() -> str | None:

@@ -72,8 +72,10 @@ class Rules:
         else:
             written, composite = decomposition_table.get(op), op._can_decompose()
             # A composite loss's reference takes the arguments of the Python function, and not those of the op.
-            yield from [written] if written and not (composite and "functional" in written.__module__) else []
-            yield from [op.decompose] if composite else []
+            if written and not (composite and "functional" in written.__module__):
+                yield written
+            elif composite:
+                yield op.decompose
 
 
 def _functions(path: Path) -> dict[str, Callable[..., Any]]:

@@ -150,19 +150,15 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
 
     def _call(self, op: OpOverload, arguments: dict[str, Any]) -> Any:
         arguments = {each.name: _as_python(arguments[each.name], each) for each in op._schema.arguments}
-        failure = None
         for way in () if op in self._open else self._rules.ways(op, outermost=not self._open):
             self._open.append(op)
             try:
                 with self:
                     result = called(way, op, arguments)
-            except Exception as error:
-                failure, result = failure or error, NotImplemented
-            self._open.pop()
+            finally:
+                self._open.pop()
             if result is not NotImplemented:
                 return result
-        if failure:
-            raise failure
         return self._record(op, arguments)
 
     def _record(self, op: OpOverload, arguments: dict[str, Any]) -> Any:
