@@ -2,19 +2,22 @@
 
 A pattern printed from the definition would match nothing: `convert_model` folds constants, forms ops such as Swish
 and drops factors of 1. So the op is converted in each of its variants, pinnings and types, and every distinct graph
-becomes a pattern. Its constants are checked against the attributes that are recovered from them.
+becomes a pattern. Its constants are checked against the attributes that are recovered from them. A user's definition
+is also converted written out, which is how an exported model holds it.
 """
 
 import itertools
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..cases import Array
-from ..frameworks.onnx.models import input_types, op_model
-from ..spec import FLOATS, OpSpec
+from ..frameworks.onnx.expand import expand
+from ..frameworks.onnx.models import inferred, input_types, op_model
+from ..spec import FLOATS
 from ..targets.target import Package
 from . import table
 from .derive import derive
@@ -23,7 +26,7 @@ from .source import CPP_TYPES, literal, render
 
 SAMPLES = 5  # values of the attributes: enough to tell a formula with two free numbers from a coincidence
 ROUNDING = {"float32": 2**-22, "float64": 2**-22, "float16": 2**-9, "bfloat16": 2**-6}
-NOT_FOR_FLOATS = ("m_pythondiv", "destination_type", *table.IMPLIED)
+NOT_FOR_FLOATS = ("m_pythondiv", "destination_type", "axis", *table.IMPLIED)  # an axis has a check of its own
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,19 @@ class Conversion:
     type: str
     converted: bool
     dynamic: bool
+    written_out: bool
 
-    def tasks(self, spec: OpSpec) -> Iterator[dict[str, Any]]:
-        signature = [(kind, ["rows", "columns"] if self.dynamic else [3, 5]) for kind in input_types(spec, self.type)]
+    def tasks(self, lowered: Lowered) -> Iterator[dict[str, Any]]:
+        spec, axis = lowered.spec, _axis(lowered)
+        rank = 2 if axis is None else 3 if isinstance(axis, str) else max(3, axis + 1, -axis)
+        shape: list[int | str] = [f"size{index}" if self.dynamic else 3 + 2 * index for index in range(rank)]
+        signature = [(kind, shape) for kind in input_types(spec, self.type)]
+        along = {lowered.attributes[axis].name: 1} if isinstance(axis, str) else {}
         for sample in range(SAMPLES if self.free else 1):
-            attributes = self.fixed | {name: values[sample].item() for name, values in self.free.items()}
-            yield {"model": op_model(spec, attributes, signature).SerializeToString(), "converted": self.converted}
+            attributes = self.fixed | along | {name: values[sample].item() for name, values in self.free.items()}
+            model = op_model(spec, attributes, signature)
+            model = inferred(expand(spec, model)) if self.written_out else model
+            yield {"model": model.SerializeToString(), "converted": self.converted}
 
 
 @dataclass(frozen=True)
@@ -57,13 +67,13 @@ class Form:
 def fusion(lowered: Lowered, package: Package | None) -> dict[str, str]:
     """`package` holds the op's translator, unless OpenVINO's own is used."""
     spec = lowered.spec
-    conversions = list(_conversions(spec))
-    tasks = [list(conversion.tasks(spec)) for conversion in conversions]
-    graphs = iter(describe([task for group in tasks for task in group], package))
+    converted = _convert(lowered, False, package)
+    if spec.definition_source == "user":
+        with suppress(table.NoDraft):  # it may use an op that only its translator can express
+            converted += _convert(lowered, True, package)
     forms: list[Form] = []
     headers: set[str] = set()
-    for conversion, group in zip(conversions, tasks, strict=True):
-        samples = [_Pattern(graph) for graph in itertools.islice(graphs, len(group))]
+    for conversion, samples in converted:
         shape = samples[0].shape
         covered = any(f.shape == shape and f.conversion.fixed.items() <= conversion.fixed.items() for f in forms)
         if not covered and samples[0].is_whole and all(sample.shape == shape for sample in samples):
@@ -76,15 +86,40 @@ def fusion(lowered: Lowered, package: Package | None) -> dict[str, str]:
     )
 
 
-def _conversions(spec: OpSpec) -> Iterator[Conversion]:
+def _convert(lowered: Lowered, written_out: bool, package: Package | None) -> list[tuple[Conversion, list["_Pattern"]]]:
+    tasks = [(conversion, list(conversion.tasks(lowered))) for conversion in _conversions(lowered, written_out)]
+    graphs = iter(describe([task for _, group in tasks for task in group], package))
+    return [(conversion, [*map(_Pattern, itertools.islice(graphs, len(group)))]) for conversion, group in tasks]
+
+
+def _conversions(lowered: Lowered, written_out: bool) -> Iterator[Conversion]:
+    spec, axis = lowered.spec, _axis(lowered)
+    along = lowered.attributes[axis].name if isinstance(axis, str) else None
+    numbers = [a for a in spec.numbers if a.name != along]
     rng = np.random.default_rng(0)
     primes = np.array([n for n in range(19, 128) if all(n % d for d in range(2, n))])
-    drawn = {a.name: rng.choice(primes, SAMPLES, replace=False) for a in spec.numbers}
-    values = {a.name: drawn[a.name] / 32 if a.type == "float" else drawn[a.name] for a in spec.numbers}  # exact in bf16
-    others = [(name, True, False) for name in FLOATS[1:] if name in spec.types[spec.main_type]]
+    drawn = {a.name: rng.choice(primes, SAMPLES, replace=False) for a in numbers}
+    values = {a.name: drawn[a.name] / 32 if a.type == "float" else drawn[a.name] for a in numbers}  # exact in bf16
+    others = [
+        (name, True, False) for name in FLOATS[1 : 2 if written_out else None] if name in spec.types[spec.main_type]
+    ]
     ways = [("float32", True, False), ("float32", True, True), ("float32", False, False), *others]
-    for way, pinned, variant in itertools.product(ways, spec.pinnings(), spec.variants()):
-        yield Conversion(variant | pinned, {name: v for name, v in values.items() if name not in pinned}, *way)
+    pinnings = [pinned for pinned in spec.pinnings() if along not in pinned]
+    for way, pinned, variant in itertools.product(ways, pinnings, spec.variants()):
+        free = {name: series for name, series in values.items() if name not in pinned}
+        yield Conversion(variant | pinned, free, *way, written_out)
+
+
+def _axis(lowered: Lowered) -> int | str | None:
+    """The one axis that the op works along: a number, or the variable of an attribute."""
+    value = next((node.operands[1].value for node in lowered.graphs[0].folds), None)
+    return None if value is None else lowered.variable(value) or int(value)
+
+
+def _takes_axis(node: Node) -> bool:
+    """As its second operand."""
+    whole = [operand.element in ("i32", "i64") for operand in node.operands]
+    return whole == [False, True] and node.type not in CONVERSIONS and node.operands[1].value is not None
 
 
 class _Pattern:
@@ -108,7 +143,8 @@ class _Pattern:
         while node.type in CONVERSIONS and node.value is None and node.element == node.data[0].element:
             node = node.data[0]
         if node not in self._positions or node.value is not None:  # a constant is a leaf of its own at each use
-            operands = [] if node.value is not None else [self._visit(operand) for operand in node.data]
+            data = node.operands[:1] if _takes_axis(node) else node.data
+            operands = [] if node.value is not None else [self._visit(operand) for operand in data]
             self._positions[node] = len(self.steps)
             self.steps.append((node, operands))
         return self._positions[node]
@@ -136,6 +172,8 @@ def _form(lowered: Lowered, conversion: Conversion, samples: list[_Pattern], hea
     lines = [f"const auto {name} = any_input();" for name in inputs]
     numbers: dict[str, Array] = {}  # what Match::value's arguments give in each sample
     checks = []
+    axis = _axis(lowered)
+    along: dict[str, str] = {}  # how to read an attribute that is the axis
     for position, (node, operands) in list(enumerate(samples[0].steps))[len(inputs) :]:
         twins = [sample.steps[position][0] for sample in samples]
         arguments = ", ".join(variables[operand] for operand in operands)
@@ -156,6 +194,12 @@ def _form(lowered: Lowered, conversion: Conversion, samples: list[_Pattern], hea
             return None
         cpp_class, header = table.cpp_class(node.type, node.opset)
         headers.add(header)
+        if _takes_axis(node) or "axis" in node.attributes:
+            if axis is None:
+                return None
+            arguments += ", any_input()" * _takes_axis(node)
+            along = along or ({axis: f'match.value({variables[-1]}, "axis")'} if isinstance(axis, str) else {})
+            checks.append(f'{variables[-1]}, "axis", {axis}')
         lines.append(f"const auto {variables[-1]} = wrap_type<{cpp_class}>({{{arguments}}});")
         for name, value in _attributes(node).items():
             if all(twin.attributes[name] == value for twin in twins):
@@ -178,9 +222,13 @@ def _form(lowered: Lowered, conversion: Conversion, samples: list[_Pattern], hea
     # A number that is read straight into a float attribute needs no check; an integer attribute is rounded.
     read = {formula for name, formula in recover.items() if lowered.attributes[name].type == "float"}
     checks += [f"{key}, {formula}" for key, formula in formulas.items() if f"match.value({key})" not in read]
-    fixed = {name: literal(conversion.fixed[a.name]) for name, a in lowered.attributes.items() if name not in free}
+    fixed = {
+        name: literal(conversion.fixed[a.name]) for name, a in lowered.attributes.items() if a.name in conversion.fixed
+    }
+    if len(fixed | along | recover) < len(lowered.attributes):
+        return None
     outputs = [variables[position] for position in samples[0].outputs]
-    return Form(conversion, samples[0].shape, lines, fixed | recover, checks, inputs, outputs)
+    return Form(conversion, samples[0].shape, lines, fixed | along | recover, checks, inputs, outputs)
 
 
 def _recover(free: dict[str, Array], numbers: dict[str, Array], rounding: float) -> dict[str, str] | None:

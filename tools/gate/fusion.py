@@ -1,13 +1,13 @@
 """The fusion stage's checks: it fires and is right, it leaves near misses as they were, and how fast it is."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import onnx
 
-from ..cases import Array, Case
+from ..cases import NAMED_FORMAT, Array, Case
 from ..errors import Blocked
 from ..report import Speed
 from ..spec import OpSpec
@@ -18,6 +18,7 @@ from .tasks import collect, task
 from .verdict import Verdict
 
 TIMED_ELEMENTS = 1 << 20
+JIT_MARGIN = 1.2
 
 
 def check(spec: OpSpec, cases: Sequence[Case], package: Package, unfused: Bar) -> Verdict:
@@ -66,21 +67,67 @@ def _ignored(plain_before: Array, fused_before: Array, plain: Array, fused: Arra
 
 
 def measure(spec: OpSpec, cases: Sequence[Case], package: Package) -> Speed:
-    case = max(_fusable(cases), key=lambda case: (not case.attributes, min(v.size for v in case.feeds[0].inputs)))
-    model, inputs = onnx.load_from_string(case.model), case.feeds[0].inputs
-    if spec.elementwise:
-        rng = np.random.default_rng(0)
-        inputs = [rng.uniform(0.05, 0.95, (1024, TIMED_ELEMENTS // 1024)).astype(value.dtype) for value in inputs]
-        for port in [*model.graph.input, *model.graph.output]:
-            port.type.CopyFrom(onnx.helper.make_tensor_type_proto(port.type.tensor_type.elem_type, inputs[0].shape))
-    timed = {"model": model.SerializeToString(), "feeds": [inputs], "elementwise": spec.elementwise}
-    (result,) = jobs.run("speed", [task(spec, case) | timed], package)
+    """On a large input: at a case's own size, the cost of a call would decide."""
+    for model, inputs in _timed(spec, _fusable(cases)):
+        (result,) = jobs.run("fusion_speed", [{"op": spec.op, "model": model, "feeds": [inputs]}], package)
+        if not result.error:
+            break
     if result.error or not all(0 < seconds < math.inf for seconds in result.facts["seconds"]):
         raise Blocked(f"The fused kernel could not be timed: {result.error}")
     if not all(map(agree, *result.outputs)):
         raise Blocked(f"The fused kernel gives other values than the stock graph on {inputs[0].size:,} elements.")
     stock_ms, kernel_ms = (round(1000 * seconds, 4) for seconds in result.facts["seconds"])
-    return Speed(elements=inputs[0].size, stock_ms=stock_ms, kernel_ms=kernel_ms)
+    kept = why_kept(stock_ms / kernel_ms, result.facts["runtime"])
+    return Speed(elements=inputs[0].size, stock_ms=stock_ms, kernel_ms=kernel_ms, kept=kept)
+
+
+def why_kept(speedup: float, runtime: Sequence[Sequence[str]]) -> str | None:
+    """`runtime` holds the type and the implementation of each node that the plugin runs for the stock graph."""
+    if len(runtime) == 1 and runtime[0][1].startswith("jit") and speedup < JIT_MARGIN:
+        return (
+            f"OpenVINO already compiles it into one JIT node. The kernel runs at {speedup:.2f}x its speed, and needs "
+            f"{JIT_MARGIN}x to make up for what a custom op costs a model: the plugin cannot merge it with its neighbours"
+        )
+    return None if speedup > 1 else f"the kernel runs at {speedup:.2f}x the speed of the stock graph"
+
+
+def _timed(spec: OpSpec, cases: list[Case]) -> Iterator[tuple[bytes, list[Array]]]:
+    """Models with inputs for them, each for when the one before does not run."""
+    case = max(cases, key=lambda case: (not case.attributes, case.feeds[0].inputs[0].size))
+    if spec.elementwise:
+        case = max(cases, key=lambda case: (not case.attributes, min(v.size for v in case.feeds[0].inputs)))
+    if NAMED_FORMAT.match(case.model):  # its shapes cannot be edited, so only a dynamic one grows
+        case = next((each for each in cases if each.dynamic), case)
+    inputs = case.feeds[0].inputs
+    shape = (*[1] * (inputs[0].ndim - 2), *((1024, TIMED_ELEMENTS // 1024) if inputs[0].ndim > 1 else [TIMED_ELEMENTS]))
+    rng = np.random.default_rng(0)
+    large = [rng.uniform(0.05, 0.95, shape).astype(v.dtype) for v in inputs] if spec.elementwise else _repeated(case)
+    yield case.model if NAMED_FORMAT.match(case.model) else _resized(case, large), _fed(case, large)
+    yield case.model, _fed(case, inputs)
+
+
+def _repeated(case: Case) -> list[Array]:
+    """The case's inputs, with those that share the first one's leading axis repeated along it."""
+    first = case.feeds[0].inputs[0]
+    times = max(1, TIMED_ELEMENTS // 4 // first.size)
+    return [
+        np.concatenate([value] * times) if value.ndim == first.ndim and value.shape[:1] == first.shape[:1] else value
+        for value in case.feeds[0].inputs
+    ]
+
+
+def _resized(case: Case, inputs: list[Array]) -> bytes:
+    model = onnx.load_from_string(case.model)
+    for port, value in zip(model.graph.input, _fed(case, inputs), strict=True):
+        port.type.CopyFrom(onnx.helper.make_tensor_type_proto(port.type.tensor_type.elem_type, value.shape))
+    for port in model.graph.output:
+        port.type.tensor_type.ClearField("shape")
+    del model.graph.value_info[:]
+    return bytes(model.SerializeToString())
+
+
+def _fed(case: Case, inputs: list[Array]) -> list[Array]:
+    return [jobs.packed(value) for index, value in enumerate(inputs) if index not in case.constants]
 
 
 def _fusable(cases: Sequence[Case]) -> list[Case]:

@@ -32,6 +32,7 @@ public:
     float value(const Pattern& scalar) const;
     bool equals(const Pattern& scalar, float value) const;
     // An attribute of a matched op: a number, or the text of an enum or a string. A bool counts as 0 or 1.
+    // "axis" is also the one constant axis of a Reduce op, MVN, CumSum or Squeeze, and equals itself counted from the end.
     float value(const Pattern& op, const std::string& attribute) const;
     bool equals(const Pattern& op, const std::string& attribute, float value) const;
     bool equals(const Pattern& op, const std::string& attribute, const std::string& text) const;
@@ -41,7 +42,8 @@ private:
 };
 
 // Replaces a subgraph of floating-point ops by one op, keeping names and runtime info. It tries both operand
-// orders of commutative ops, and leaves a subgraph alone when something else reads one of its inner values.
+// orders of commutative ops and the other spellings of a step, such as x * (1 / c) for x / c. It leaves a subgraph
+// alone when something else reads one of its inner values.
 class SubgraphFusion : public ov::pass::MatcherPass {
 public:
     OPENVINO_MATCHER_PASS_RTTI("SubgraphFusion");
