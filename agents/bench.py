@@ -121,6 +121,7 @@ def ask_model(agent: Agent, task: Task, best: Attempt | None) -> Attempt:
         run_tests=_reporting(lambda: tested()[1]),
         gate=lambda: task.gate.check(stage, parts()).findings,
     )
+    tools += agent.tools(task, parts, lambda name, text: bench.files.write(f"{bench.folder}/{name}", text))
     shown = [name for name in (*agent.reads, *code) if name in given]
     findings = best.verdict.findings if best else None
     ending = bench.work(

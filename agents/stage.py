@@ -1,7 +1,9 @@
 """The one way in which a stage runs: the cheapest attempt that the gate passes wins."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from ..tools.drafts.graph import Lowered, NeedsOps
 from ..tools.drafts.table import NoDraft
@@ -15,6 +17,9 @@ from ..tools.targets.target import EXPANSION, Parts
 from ..tools.workspace.build import BuildError
 from .job import Job
 
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
 NEEDS_A_MODEL = "needs a model (set --model or OPWRIGHT_MODEL)"
 FRONTEND_ONLY = "Only the frontend agent can escalate. If another stage's code is at fault, finish with `impossible`."
 SOURCES = {"catalog": "the catalog's entry", "draft": "the draft"}
@@ -27,6 +32,10 @@ class Agent:
     draft: Callable[["Task"], Parts]  # raises NoDraft
     fallbacks: Callable[["Task"], Iterable[Parts]] = lambda _: ()  # other drafts, each for when the last one fails
     drafts_from: tuple[str, ...] = ()  # files that its model may write in place of the stage's own
+    # Adapts a catalog entry's or a draft's files to this machine, before the gate sees them.
+    tune: Callable[["Task", Parts], Parts] = lambda _, files: files
+    # More tools for its model, from the files as they are now and a way to write one of them.
+    tools: Callable[["Task", Callable[[], Parts], Callable[[str, str], None]], Sequence["BaseTool"]] = lambda *_: ()
     assemble: Callable[["Task", Parts], Parts] = lambda _, parts: parts  # makes those into the stage's own
     reads: tuple[str, ...] = ()  # other stages' files that its model is shown
     briefing: Callable[["Task"], str] = lambda _: ""  # what else its model is shown
@@ -124,11 +133,15 @@ def _cheapest(agent: Agent, task: Task, author: Author) -> Outcome:
         return attempts[-1].verdict.ok
 
     done = (bool(present) or stage == "frontend") and passes(author, present)
+    if done and EXPANSION in present and task.gate.has(task.parts, "core") and job.options.drafts:
+        with suppress(NoDraft):  # a fusion is drafted for the translator's graph, so that comes first now
+            passes("draft", agent.draft(task))
+            attempts.reverse()
     no_draft = "drafts are off"
     if not done and job.options.drafts:
         known = len(attempts)
         try:
-            done = any(passes(*candidate) for candidate in _without_a_model(agent, task))
+            done = any(passes(who, agent.tune(task, files)) for who, files in _without_a_model(agent, task))
         except NeedsOps:
             raise
         except (NoDraft, BuildError) as cause:

@@ -9,7 +9,7 @@ import subprocess
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -28,7 +28,8 @@ FLAGS = [
 ]
 SANITIZE = ["-O0", "-g1", "-fsanitize=address,undefined", "-fno-sanitize=vptr", "-fno-sanitize-recover=all"]
 # Optimising code that runs once for a model would only lengthen the build.
-RUNS_ONCE = re.compile(r"translator|fusion|extension")
+RUNS_ONCE = re.compile(r"translator|fusion|extension|forest|\w+_graphs")
+ON_DEMAND = re.compile(r"support/(lines|line_graphs|forest|forest_graphs)\.cpp")
 UNUSED_DAYS = 30
 CORES = len(os.sched_getaffinity(0))
 
@@ -80,21 +81,17 @@ def sanitizer_env() -> dict[str, str] | None:
     }
 
 
-def compile_all(tree: Tree, sources: Sequence[str], sanitize: bool = False) -> list[Path]:
-    headers: dict[PurePosixPath, dict[str, str]] = defaultdict(dict)
-    for path in sorted(tree):
-        if path.endswith((".hpp", ".h")):
-            headers[PurePosixPath(path).parent][path] = tree[path]
+def needed(tree: Tree, sources: Iterable[str]) -> list[str]:
+    """Without the support files that serve only a few ops, unless the tree has one of those."""
+    ops = [path for path in tree if path.startswith("ops/") and path.endswith(".cpp")]
+    included = {name for path in ops for name in _with_headers(tree, path)}
+    return [path for path in sources if not ON_DEMAND.fullmatch(path) or path.replace(".cpp", ".hpp") in included]
 
+
+def compile_all(tree: Tree, sources: Sequence[str], sanitize: bool = False) -> list[Path]:
     def compile_one(source: str) -> Path:
         # The compiler sees only these files, so the key covers all that the object can depend on.
-        path = PurePosixPath(source)
-        beside = (
-            headers[path.parent]
-            if any(PurePosixPath(name).name in tree[source] for name in headers[path.parent])
-            else {}
-        )
-        seen = {source: tree[source]} | headers[PurePosixPath("support")] | beside
+        path, seen = PurePosixPath(source), _with_headers(tree, source)
         flags = ["-O0"] if RUNS_ONCE.match(path.name) else SANITIZE if sanitize and path.parts[0] == "ops" else ["-O2"]
         command = [_cxx(), *FLAGS, *flags, "-isystem", str(openvino_dir() / "include"), "-c", source, "-o", "out"]
         return _made(command, {path: text.encode() for path, text in seen.items()})
@@ -124,6 +121,17 @@ def prune() -> None:
     for path in cache_dir("objects").iterdir():
         if time.time() - path.stat().st_mtime > UNUSED_DAYS * 86400:
             path.unlink(missing_ok=True)
+
+
+def _with_headers(tree: Tree, source: str) -> dict[str, str]:
+    """A source, and the headers beside it or in support/ that it names, or that those name."""
+    folders = {PurePosixPath(source).parent, PurePosixPath("support")}
+    headers = [path for path in map(PurePosixPath, sorted(tree)) if path.suffix in (".hpp", ".h")]
+    seen = [source]
+    for reader in seen:
+        named = set(re.findall(r"[\w.-]+\.h(?:pp)?\b", tree[reader]))
+        seen += [str(h) for h in headers if h.parent in folders and h.name in named and str(h) not in seen]
+    return {path: tree[path] for path in seen}
 
 
 def _cxx() -> str:
