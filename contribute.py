@@ -5,6 +5,7 @@ steps (what exists → draft → model → placeholder) → build → generated 
 """
 
 import secrets
+import shlex
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -251,8 +252,12 @@ class Work:
                 op.notes.append("the worktree has uncommitted changes, so the patches and their text were not renewed")
             else:
                 text = branch.folder / "pull_request.md"
-                write_if_changed(text, pull_request(branch, op).encode())
+                write_if_changed(text, pull_request(branch, op, self.validator.commands.title).encode())
                 contribution.patches, contribution.pull_request = list(map(str, branch.export())), str(text)
+            if onward := self.validator.commands.onward:
+                spec = branch.folder / f"{onward.name}.json"
+                write_if_changed(spec, onward.model_dump_json(indent=2).encode())
+                contribution.onward = shlex.join(["opwright", "enable", str(spec)])
         return op
 
     def _state(self, validation: Validation) -> tuple[State, str | None]:

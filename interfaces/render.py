@@ -205,6 +205,8 @@ def _show_contribution(screen: Screen, work: Contribution) -> None:
         screen.verbatim(f"Worktree: {work.worktree}")
     if work.patches:
         screen.verbatim(f"Patches: {Path(work.patches[0]).parent}\nPull request text: {work.pull_request}")
+    if work.onward:
+        screen.verbatim(f"To run it in OpenVINO: {work.onward}")
     if work.branch and work.validation.result == "blocked":
         screen.say("To validate it, run these in the worktree:", "bold")
         screen.verbatim("\n".join(['export BUILD="$PWD/../build" JOBS="$(nproc)"', *work.validation.commands]))

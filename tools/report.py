@@ -102,6 +102,7 @@ class Contribution(BaseModel):
     commits: list[str] = []
     patches: list[str] = []
     pull_request: str | None = None  # the path of its text
+    onward: str | None = None  # the command that takes a new ONNX op on into OpenVINO
     parts: dict[str, bool] = {}
     steps: dict[str, StageReport] = {}
     checks: list[Check] = []

@@ -72,6 +72,8 @@ class Commands:
     holds: str | None = None  # after any build: fails unless what was built holds the change
     # A command that fails, and prints why, where this default build cannot or should not run unasked.
     ready: str = "true"
+    title: str | None = None  # of the pull request; otherwise its first commit's subject
+    onward: OpSpec | None = None  # the op as this project now defines it, to be taken on into OpenVINO
 
 
 class Project(Protocol):

@@ -23,12 +23,12 @@ _templates.filters["first_line"] = lambda text: " ".join(str(text).splitlines()[
 _templates.filters["text"] = lambda text: re.sub(r"[@#]", "\\g<0>&#8203;", re.sub(r"[\\`*\[\]<>&|]", r"\\\g<0>", text))
 
 
-def pull_request(branch: Branch, op: OpReport) -> str:
+def pull_request(branch: Branch, op: OpReport, title: str | None) -> str:
     entries = branch.log(f"%s%n%(trailers:key={TRAILER},valueonly,separator=%x2C)")
     commits = [entry.partition("\n")[::2] for entry in entries]
     spec = branch.record.spec
     return _templates.get_template("pull_request.md.j2").render(
-        title=commits[0][0],
+        title=title or commits[0][0],
         summary=comment(spec) if spec.doc.strip() else "",
         commits=commits,
         op=op,
