@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..tools.report import Cases, Contribution, ModelReport, OpReport, Report, Speed, StageReport, State
+from .render_acceleration import show_acceleration
 from .screen import Screen
 
 if TYPE_CHECKING:
@@ -68,7 +69,9 @@ def show_report(screen: Screen, report: Report) -> None:
     if usable or model:
         library = any("library" in op.works_with for op in usable) if usable else _has_ops(report)
         screen.say("Load the result:", "bold")
-        screen.verbatim(load_lines(Path(report.workspace), library, model.path if model else "model.onnx"))
+        fuse = bool(model and model.acceleration and model.acceleration.timings)
+        library = library or (fuse and _has_ops(report))
+        screen.verbatim(load_lines(Path(report.workspace), library, model.path if model else "model.onnx", fuse))
 
 
 def _has_ops(report: Report) -> bool:
@@ -77,13 +80,17 @@ def _has_ops(report: Report) -> bool:
 
 def _show_model(screen: Screen, model: ModelReport) -> None:
     screen.say()
-    screen.say(f"{model.path}: {MODEL_RESULTS[model.result]}", f"bold {COLOURS[model.result]}")
+    in_parts = model.result == "passed" and model.judged_by == "subgraphs"
+    headline = "it runs, and its ops are right when judged by subgraph" if in_parts else MODEL_RESULTS[model.result]
+    screen.say(f"{model.path}: {headline}", f"bold {COLOURS[model.result]}")
     if model.reason:
         screen.row("reason", model.reason)
     if model.reference:
         screen.row("reference", f"{model.reference}, on {model.inputs} inputs")
     for cut in model.cuts[:FAILURES_SHOWN]:
         screen.row("cut out", cut)
+    if model.acceleration:
+        show_acceleration(screen, model.acceleration)
 
 
 def _show_overview(screen: Screen, ops: list[OpReport]) -> None:
@@ -137,7 +144,7 @@ def describe_stage(stage: StageReport) -> str:
     return text
 
 
-def load_lines(workspace: Path, library: bool, model: str = "model.onnx") -> str:
+def load_lines(workspace: Path, library: bool, model: str = "model.onnx", fuse: bool = False) -> str:
     """Python that loads the workspace when run from the current folder."""
     folder = workspace.resolve()
     if _importable(folder):
@@ -152,7 +159,7 @@ def load_lines(workspace: Path, library: bool, model: str = "model.onnx") -> str
             "ops = sys.modules[spec.name] = util.module_from_spec(spec)",
             "spec.loader.exec_module(ops)",
         ]
-    lines.append(f"model = {name}.convert_model({json.dumps(model, ensure_ascii=False)})")
+    lines.append(f"model = {name}.convert_model({json.dumps(model, ensure_ascii=False)}{', fuse=True' * fuse})")
     lines.append(f"core = ov.Core(); core.add_extension({name}.LIBRARY)" if library else "core = ov.Core()")
     return "\n".join(lines)
 
@@ -227,9 +234,10 @@ def _show_cases(screen: Screen, cases: Cases, seed: int | None) -> None:
 
 def _describe_speed(speed: Speed) -> str:
     verdict = f"{speed.speedup:.1f}x faster" if speed.speedup >= 1 else f"{1 / speed.speedup:.1f}x slower"
+    advice = f"fuse=True keeps the stock graph: {speed.kept}" if speed.kept else None
     return (
         f"kernel {speed.kernel_ms:.3g} ms, stock graph {speed.stock_ms:.3g} ms ({verdict})\n"
-        f"at {speed.elements:,} elements; convert_model(..., fuse=True) applies fusions"
+        f"at {speed.elements:,} elements; {advice or 'convert_model(..., fuse=True) applies fusions'}"
     )
 
 

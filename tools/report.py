@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, Field
 
+from .acceleration import Acceleration
+
 Stage = Literal["core", "frontend", "cpu", "gpu", "fusion"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 State = Literal["already_supported", "fully_enabled", "partially_repaired", "scaffolded", "blocked", "failed"]
@@ -71,6 +73,7 @@ class Speed(BaseModel):
     elements: int
     stock_ms: float
     kernel_ms: float
+    kept: str | None = None  # why `fuse=True` leaves the stock graph
 
     @property
     def speedup(self) -> float:
@@ -150,6 +153,8 @@ class ModelReport(BaseModel):
     reference: str | None = None
     with_workspace: bool = False  # it was converted with the workspace, not with the stock wheel
     cuts: list[str] = []  # folders, each with one node that failed as a small model
+    judged_by: Literal["outputs", "subgraphs"] = "outputs"  # subgraphs: the model amplifies rounding, as `reason` says
+    acceleration: Acceleration | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 class Report(BaseModel):
