@@ -66,7 +66,10 @@ def show_report(screen: Screen, report: Report) -> None:
         screen.verbatim(f"Transcript: {report.transcript}", "dim")
     usable = [op for op in report.ops if op.state in ("fully_enabled", "partially_repaired") and not op.checkout]
     model = report.model if report.model and report.model.with_workspace and report.model.result == "passed" else None
-    if usable or model:
+    if report.model and report.model.command:
+        screen.say("Convert it:", "bold")
+        screen.verbatim(report.model.command)
+    elif usable or model:
         library = any("library" in op.works_with for op in usable) if usable else _has_ops(report)
         screen.say("Load the result:", "bold")
         fuse = bool(model and model.acceleration and model.acceleration.timings)
@@ -87,6 +90,8 @@ def _show_model(screen: Screen, model: ModelReport) -> None:
         screen.row("reason", model.reason)
     if model.reference:
         screen.row("reference", f"{model.reference}, on {model.inputs} inputs")
+    if model.strategy:
+        screen.row("strategy", model.strategy)
     for cut in model.cuts[:FAILURES_SHOWN]:
         screen.row("cut out", cut)
     if model.acceleration:

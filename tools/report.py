@@ -153,6 +153,8 @@ class ModelReport(BaseModel):
     reference: str | None = None
     with_workspace: bool = False  # it was converted with the workspace, not with the stock wheel
     cuts: list[str] = []  # folders, each with one node that failed as a small model
+    strategy: str | None = None  # how it was captured, where there is a choice
+    command: str | None = None  # converts it, where convert_model(path) alone would not do
     judged_by: Literal["outputs", "subgraphs"] = "outputs"  # subgraphs: the model amplifies rounding, as `reason` says
     acceleration: Acceleration | None = Field(default=None, exclude_if=lambda value: value is None)
 
