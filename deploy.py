@@ -1,23 +1,17 @@
 """Make one model run: find the ops that it lacks or gets wrong, enable them, and check the whole of it."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from . import sweep
 from .agents.run import Run
-from .tools.errors import Blocked, RequestError
-from .tools.frameworks import framework
-from .tools.frameworks.onnx import cuts
-from .tools.frameworks.onnx.model_file import ModelFile, op_of
-from .tools.gate.model_check import Cut, ModelCheck, Stops
-from .tools.gate.stock import run_tests
-from .tools.gate.verdict import missing_ops
+from .tools.frameworks.onnx.model_file import ModelFile
+from .tools.gate.blame import examine, failing_own_tests, known_spec
+from .tools.gate.model_check import ModelCheck
 from .tools.options import Options
 from .tools.report import Event, ModelReport, OpReport, Progress, Report, Usage
 from .tools.spec import OpSpec
-from .tools.targets.target import Package
 
 MOST_ROUNDS = 4  # a wrong op may hide behind one that stops the conversion, or behind another wrong one
 
@@ -41,10 +35,19 @@ def enable_model(
         for remaining in reversed(range(MOST_ROUNDS + 1)):
             package = run.target.as_built() if run.target.specs() or model.has_functions else None
             tell("running", "converting it, and comparing its outputs with the reference's")
-            blamed = _examine(check, package, found)
+            blamed, stop = examine(check, package, found)
+            if found.result == "failed" and not package and not (stop and stop.names_missing_ops):
+                # The workspace's convert_model repairs some faults of the stock one with no op at all.
+                repaired = found.model_copy()
+                again = examine(check, empty := run.target.as_built(), repaired)
+                if repaired.result == "passed" or (stop and not again.stop):
+                    run.target.create()
+                    package, found, blamed = empty, repaired, again.blamed
+            if found.result == "failed" and not blamed:
+                blamed = failing_own_tests(check, package)
             wanted: dict[str, list[Path]] = {spec.op: [] for spec in given if spec.op not in ops}
             wanted |= blamed
-            specs = [spec for op in sorted(wanted) if (spec := known.get(op) or _spec(op))]
+            specs = [spec for op in sorted(wanted) if (spec := known.get(op) or known_spec(op))]
             work = {(spec.op, *wanted[spec.op]) for spec in specs}
             if not remaining or work <= tried:
                 break
@@ -71,48 +74,3 @@ def enable_model(
         tell(found.result, found.reason or f"its outputs match those of {found.reference}")
         usage = spent.model_copy(update={"seconds": run.session.usage.seconds})
         return run.finish(list(ops.values())).model_copy(update={"model": found, "usage": usage})
-
-
-def _examine(check: ModelCheck, package: Package | None, found: ModelReport) -> dict[str, list[Path]]:
-    """Record how the model fares. Returns the ops to blame, each with its nodes that were cut out."""
-    blamed: dict[str, list[Path]] = {}
-    stopping: list[Cut] = []
-    try:
-        found.reason = check.failure(package)
-        found.result = "failed" if found.reason else "passed"
-        with suppress(Stops, Blocked):
-            blamed = _wrong_alone(check.diverging_nodes(package), package) if found.reason else {}
-    except Blocked as cause:
-        found.result, found.reason = "blocked", str(cause)
-    except Stops as cause:
-        found.result, found.reason = "failed", " ".join(str(cause).split())[:600]
-        blamed = {op: [] for op in missing_ops([str(cause)]) & check.model.ops}
-        with suppress(Blocked):
-            stopping = check.stopping_nodes(package)
-    found.reference = check.reference
-    for node, model, inputs in stopping:
-        blamed.setdefault(op_of(node), []).append(cuts.save(op_of(node), model, inputs))
-    if found.result == "failed" and not blamed:
-        # Nodes in subgraphs and very large ones cannot be cut out, so their ops' own tests have to tell.
-        specs = [spec for op in sorted(check.model.ops) if (spec := _spec(op))]
-        verdicts = run_tests([(spec, framework("onnx").tests(spec)) for spec in specs], package)
-        blamed = {op: [] for op, verdict in verdicts.items() if verdict.failures}
-    return blamed
-
-
-def _wrong_alone(suspects: list[Cut], package: Package | None) -> dict[str, list[Path]]:
-    """The nodes that are wrong on the reference's inputs too, and so do not just pass an error on."""
-    folders = [cuts.save(op_of(node), model, inputs) for node, model, inputs in suspects]
-    specs = [spec for op in {op_of(node) for node, _, _ in suspects} if (spec := _spec(op))]
-    verdicts = run_tests([(spec, list(cuts.cut_cases(spec, folders))) for spec in specs], package)
-    return {
-        op: [folder for folder in folders if cuts.case_name(folder) in verdict.failures]
-        for op, verdict in verdicts.items()
-        if verdict.failures
-    }
-
-
-def _spec(op: str) -> OpSpec | None:
-    with suppress(RequestError):
-        return framework("onnx").spec(op)
-    return None

@@ -13,6 +13,7 @@ from ..errors import Blocked
 from ..frameworks.onnx.model_file import ModelFile, has_subgraph, op_of
 from ..targets.target import Package
 from . import jobs
+from .verdict import missing_ops
 
 REFERENCES = {"onnxruntime": "ONNX Runtime", "onnx": "ONNX's reference evaluator"}
 # Of each element's own size, and a tenth as much of its tensor's largest. Rounding adds up over a model's depth.
@@ -28,6 +29,12 @@ Cut = tuple[onnx.NodeProto, onnx.ModelProto, list[Array]]
 class Stops(Exception):
     """OpenVINO does not convert or run the model."""
 
+    def __init__(self, result: jobs.Result) -> None:
+        super().__init__(result.error)
+        self.log = str(result.facts.get("error", result.error))  # uncut
+        self.phase = str(result.facts.get("phase", "run"))
+        self.names_missing_ops = bool(missing_ops([self.log]))
+
 
 class ModelCheck:
     def __init__(self, model: ModelFile, inputs: Values) -> None:
@@ -37,13 +44,17 @@ class ModelCheck:
     def failure(self, package: Package | None) -> str | None:
         """The first output that is wrong. Raises Stops, or Blocked when no reference runs the model."""
         got = self._openvino(self.model.outputs, package)
-        faults = (f"output {name} {fault}" for name in got if (fault := _differs(got[name], self._expected[name])))
+        faults = (f"output {name} {fault}" for name in got if (fault := differs(got[name], self.expected[name])))
         return next(faults, None)
+
+    def sample_nodes(self) -> list[Cut]:
+        """The smallest node of each kind."""
+        kinds = {self._kind(node): node for node in sorted(self.model.nodes, key=self._size, reverse=True)}
+        return self._cuts(kinds.values())
 
     def stopping_nodes(self, package: Package | None) -> list[Cut]:
         """One node of each kind that does not convert or run on its own."""
-        kinds = {self._kind(node): node for node in sorted(self.model.nodes, key=self._size, reverse=True)}
-        cuts = self._cuts(kinds.values())
+        cuts = self.sample_nodes()
         tasks = [
             {
                 "model": model.SerializeToString(),
@@ -58,7 +69,7 @@ class ModelCheck:
         """The nodes whose outputs are wrong although all that can be seen before them is right."""
         expected = self._trace[0]
         got = self._openvino(list(expected), package, SAMPLE)
-        wrong = {name for name, value in got.items() if _differs(value, expected[name])}
+        wrong = {name for name, value in got.items() if differs(value, expected[name])}
         makers = {name: node for node in self.model.nodes for name in node.output}
         tainted, first = set(wrong), []
         for node in self.model.nodes:
@@ -69,7 +80,7 @@ class ModelCheck:
         return self._cuts({self._kind(node): node for node in reversed(first)}.values())
 
     @cached_property
-    def _expected(self) -> Values:
+    def expected(self) -> Values:
         return self._referenced(self.model.outputs)[0]
 
     @cached_property
@@ -110,7 +121,7 @@ class ModelCheck:
         inlined = self.model.exposing([], for_reference=False) if sample and not self.model.data_files else None
         result = self._run("openvino", inlined, names, sample, package)
         if result.error:
-            raise Stops(result.error)
+            raise Stops(result)
         return dict(zip(result.facts["shapes"], result.outputs[0], strict=True))
 
     def _referenced(self, names: Sequence[str], sample: int = 0) -> tuple[Values, dict[str, list[int]]]:
@@ -140,7 +151,7 @@ def _held(model: onnx.ModelProto) -> list[bool]:
     return [name in constants for name in model.graph.node[0].input if name]
 
 
-def _differs(got: Array, expected: Array) -> str | None:
+def differs(got: Array, expected: Array) -> str | None:
     if got.shape != expected.shape or got.dtype != expected.dtype:
         return f"is {got.dtype}{list(got.shape)}, not {expected.dtype}{list(expected.shape)}"
     right = np.asarray(got == expected)

@@ -8,14 +8,23 @@ from typing import Any
 import numpy as np
 
 Task = dict[str, Any]
+IR = Path("whole.xml")
 
 
 def run(task: Task, workspace: Any) -> dict[str, Any]:
     """With `sample`, each tensor is cut to about that many elements; `shapes` still gives its own."""
-    found = {"openvino": _openvino, "onnxruntime": _onnxruntime, "onnx": _evaluator}[task["engine"]](task, workspace)
+    engine = {"openvino": _openvino, "onnxruntime": _onnxruntime, "onnx": _evaluator}[task["engine"]]
+    try:
+        found = engine(task, workspace)
+    except Exception as error:
+        return {"error": str(error) or type(error).__name__, "phase": "run" if IR.exists() else "convert"}
+    return _sampled(found, task["sample"])
+
+
+def _sampled(found: dict[str, Any], sample: int) -> dict[str, Any]:
     tensors = {name: as_tensor(value) for name, value in found.items()}
     shapes = {name: value.shape for name, value in tensors.items()}
-    if sample := task["sample"]:
+    if sample:
         tensors = {name: value.ravel()[:: value.size // sample | 1] for name, value in tensors.items()}
     return {"shapes": shapes, "outputs": [list(tensors.values())]}
 
@@ -32,7 +41,7 @@ def _openvino(task: Task, workspace: Any) -> dict[str, Any]:
     if task["sample"]:
         model = ov.Model([held[name] for name in names], model.get_parameters())
     core = models.new_core(workspace and workspace.LIBRARY)
-    request = core.compile_model(models.save(model, Path("whole.xml")), "CPU").create_infer_request()
+    request = core.compile_model(models.save(model, IR), "CPU").create_infer_request()
     feed = [next(task["inputs"][n] for n in port.get_names() if n in task["inputs"]) for port in model.inputs]
     return dict(zip(names if task["sample"] else task["names"], models.infer(request, feed), strict=True))
 
