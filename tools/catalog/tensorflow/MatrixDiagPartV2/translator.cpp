@@ -1,0 +1,16 @@
+// MatrixDiagPartV2 is MatrixDiagPartV3 with every diagonal aligned to the left.
+#include "support/shared.hpp"
+#include "support/tensorflow.hpp"
+
+namespace opwright {
+namespace {
+
+ov::OutputVector translate(const NodeContext& context) {
+    const ov::OutputVector inputs{context.get_input(0), context.get_input(1), context.get_input(2)};
+    return translate_as("MatrixDiagPartV3", context, inputs, {{"align", std::string("LEFT_LEFT")}});
+}
+
+OPWRIGHT_REGISTER_TENSORFLOW_TRANSLATOR("MatrixDiagPartV2", translate, "diagonal");
+
+}  // namespace
+}  // namespace opwright
