@@ -50,8 +50,8 @@ def fused(request, enabled):
 
     def run(body, op, outputs="z"):
         ports = ", ".join(f"float[N, 4, 9] {name}" for name in outputs)
-        text = f'<ir_version: 10, opset_import: ["" : 21]> g (float[N, 4, 9] x, float[N, 4, 9] y) => ({ports}) {{ {body} }}'
-        proto = onnx.parser.parse_model(text)
+        graph = f"g (float[N, 4, 9] x, float[N, 4, 9] y) => ({ports}) {{ {body} }}"
+        proto = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : 21]> {graph}')
         proto.graph.initializer.extend(onnx.numpy_helper.from_array(v, name) for name, v in CONSTANTS.items())
         source = io.BytesIO(proto.SerializeToString())
         model = ov.Core().read_model(source) if request.param == "read_model" else ov.convert_model(source)

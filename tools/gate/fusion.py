@@ -81,12 +81,16 @@ def measure(spec: OpSpec, cases: Sequence[Case], package: Package) -> Speed:
     return Speed(elements=inputs[0].size, stock_ms=stock_ms, kernel_ms=kernel_ms, kept=kept)
 
 
+def is_one_jit_node(runtime: Sequence[Sequence[str]]) -> bool:
+    """`runtime` holds the type and the implementation of each node that the plugin runs for a stock graph."""
+    return len(runtime) == 1 and runtime[0][1].startswith("jit")
+
+
 def why_kept(speedup: float, runtime: Sequence[Sequence[str]]) -> str | None:
-    """`runtime` holds the type and the implementation of each node that the plugin runs for the stock graph."""
-    if len(runtime) == 1 and runtime[0][1].startswith("jit") and speedup < JIT_MARGIN:
+    if is_one_jit_node(runtime) and speedup < JIT_MARGIN:
         return (
-            f"OpenVINO already compiles it into one JIT node. The kernel runs at {speedup:.2f}x its speed, and needs "
-            f"{JIT_MARGIN}x to make up for what a custom op costs a model: the plugin cannot merge it with its neighbours"
+            f"OpenVINO already compiles it into one JIT node. The kernel runs at {speedup:.2f}x its speed, and would "
+            f"need {JIT_MARGIN}x, since the plugin cannot merge a custom op with its neighbours"
         )
     return None if speedup > 1 else f"the kernel runs at {speedup:.2f}x the speed of the stock graph"
 

@@ -13,6 +13,7 @@ Edit = Callable[[ov.Model, ov.Node, list[Any]], None]
 MOST_NODES = 40
 UNARY = ("abs", "atan", "cos", "erf", "exp", "log", "negative", "relu", "sigmoid", "sin", "sqrt", "tanh")
 BINARY = ("add", "divide", "maximum", "minimum", "multiply", "power", "subtract")
+INDICES, ALONG = (ov.Type.i32, ov.Type.i64), ("Reduce", "MVN", "CumSum")
 COMPARISONS = ("equal", "greater", "greater_equal", "less", "less_equal", "not_equal")
 
 
@@ -35,6 +36,9 @@ def edits(node: ov.Node) -> Iterator[tuple[str, Edit]]:
     if kind.lower() in (name.replace("_", "") for name in COMPARISONS):
         for name in COMPARISONS:
             yield f"is the op {name}", partial(other_comparison, name=name)
+    if kind == "Constant" and node.get_output_element_type(0) in INDICES and node.get_data().size == 1:
+        for step in (-1, 1):
+            yield "is another axis", partial(other_axis, step=step)
     if kind == "Result" or not node.get_output_element_type(0).is_real():
         return
     if kind == "Constant":
@@ -42,6 +46,7 @@ def edits(node: ov.Node) -> Iterator[tuple[str, Edit]]:
             yield "has another value", partial(other_value, factor=factor)
     elif kind == "Parameter":
         yield "is broadcast", broadcast
+        yield "is a constant", as_constant
     else:
         for name in BINARY if node.get_input_size() > 1 else UNARY:
             yield f"is the op {name}", partial(other_op, name=name)
@@ -61,6 +66,20 @@ def broadcast(model: ov.Model, node: ov.Node, feed: list[Any]) -> None:
     index = model.get_parameter_index(node)
     feed[index] = feed[index][..., :1] if feed[index].ndim else feed[index]
     node.set_partial_shape(ov.PartialShape(feed[index].shape))
+
+
+def other_axis(model: ov.Model, node: ov.Node, feed: list[Any], step: int) -> None:
+    readers = [target.get_node() for target in node.output(0).get_target_inputs()]
+    if not any(reader.get_type_name().startswith(ALONG) for reader in readers):
+        raise RuntimeError("not an axis")
+    node.output(0).replace(ops.constant(np.asarray(node.get_data() + step, node.get_data().dtype)).output(0))
+
+
+def as_constant(model: ov.Model, node: ov.Node, feed: list[Any]) -> None:
+    if len(feed) < 2 or node.get_output_element_type(0) != ov.Type.f32:
+        raise RuntimeError("not one of several f32 inputs")
+    node.output(0).replace(ops.constant(feed.pop(model.get_parameter_index(node))).output(0))
+    model.remove_parameter(node)
 
 
 def other_op(model: ov.Model, node: ov.Node, feed: list[Any], name: str) -> None:

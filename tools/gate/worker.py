@@ -11,7 +11,6 @@ import os
 import pickle
 import signal
 import sys
-import time
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -112,23 +111,6 @@ def near_misses(task: Task, _: Path) -> Facts:
     return facts
 
 
-def speed(task: Task, _: Path) -> Facts:
-    stock = models.convert(workspace(), task["model"])
-    both = (stock, workspace().fuse(stock.clone(), [task["op"]]))
-    requests = [core(library()).compile_model(model, "CPU").create_infer_request() for model in both]
-    best = [float("inf")] * 2
-    for request in requests:
-        models.infer(request, task["feeds"][0])
-    for index, request in [*enumerate(requests)] * 4:  # in bursts, since one model's idle threads spin for a while
-        deadline = time.perf_counter() + 0.04
-        while (start := time.perf_counter()) < deadline:
-            request.infer(share_outputs=True)
-            best[index] = min(best[index], time.perf_counter() - start)
-    # A time counts only for work that is done, so both then compute other values at the same size.
-    others = [np.flip(value) if task["elementwise"] else value for value in task["feeds"][0]]
-    return {"seconds": best, "outputs": [models.infer(request, others) for request in requests]}
-
-
 def registered() -> list[str]:
     names = ctypes.CDLL(library()).opwright_registered
     names.restype = ctypes.c_char_p
@@ -169,7 +151,7 @@ def whole(task: Task, _: Path) -> Facts:
 
 Step = Callable[[Task, Path], Facts]
 MODES: dict[str, list[Step]] = {
-    step.__name__: [step] for step in (fused, direct, near_misses, speed, graph, opencl, onnxruntime, whole)
+    step.__name__: [step] for step in (fused, direct, near_misses, graph, opencl, onnxruntime, whole)
 }
 MODES["portable"] = [convert, run_converted]
 

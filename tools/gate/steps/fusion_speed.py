@@ -23,8 +23,12 @@ def run(task: dict[str, Any], _: Path) -> dict[str, Any]:
     return {
         "seconds": seconds,
         "outputs": [worker.models.infer(request, others) for request in requests],
-        "runtime": [node for node in worker.models.runtime_nodes(compiled[0]) if node[0] not in IDLE],
+        "runtime": runtime(compiled[0]),
     }
+
+
+def runtime(compiled: Any) -> list[tuple[str, str]]:
+    return [node for node in worker.models.runtime_nodes(compiled) if node[0] not in IDLE]
 
 
 def fastest(requests: Sequence[Any], inputs: Sequence[Any], bursts: int = BURSTS) -> list[float]:
