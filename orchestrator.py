@@ -34,7 +34,7 @@ from .tools.gate import fusion
 from .tools.gate.final import assess
 from .tools.options import Options
 from .tools.report import STAGES, OpReport, Origin, Progress, Report, StageReport
-from .tools.spec import OpSpec
+from .tools.spec import DECOMPOSITION, OpSpec
 from .tools.targets.target import Change, Conflict
 from .tools.workspace import build
 
@@ -70,6 +70,8 @@ def core(state: State, runtime: Runtime[Job]) -> State:
 def frontend(state: State, runtime: Runtime[Job]) -> State:
     job, task = runtime.context, task_of(state, runtime.context)
     outcome = stage.run(FRONTEND, task, report_of(state, "frontend").author)
+    if outcome.report.author == "draft" and DECOMPOSITION in job.entry:
+        outcome = replace(outcome, report=outcome.report.model_copy(update={"author": "catalog"}))
     update = _recorded(FRONTEND, outcome, state, job)
     written = outcome.report.result == "passed" and outcome.files
     slow = (
@@ -132,9 +134,11 @@ def after_reproduce(state: State, runtime: Runtime[Job]) -> str:
         return "gate"
     build.compiler()
     job.build_ahead(task.parts)
-    known = task.spec.definition or state["base"] or job.entry
-    undefined = task.spec.elementwise and not known and not task.gate.stock.ok
-    return "define" if undefined and job.options.drafts and job.session.model else "core"
+    if task.spec.framework == "onnx":  # whose built-in's graph serves as a definition
+        undefined = not (task.spec.definition or state["base"] or job.entry or task.gate.stock.ok)
+    else:
+        undefined = not task.spec.definition and (state["kernel"] or not state["base"])
+    return "define" if undefined and task.spec.elementwise and job.options.drafts else "core"
 
 
 def after_core(state: State) -> str:
@@ -204,9 +208,12 @@ def _enable(run: Run, spec: OpSpec, options: Options, needed: dict[str, OpReport
         except NeedsOps as missing:
             job.tried.update(missing.ops)
             translator_only = options.model_copy(update={"stages": ("frontend",), "scaffold": False})
-            for op in sorted(set(missing.ops) & set(framework(spec.framework).names()) - set(needed)):
-                job.tell("core", "running", f"its definition uses {op}, which is enabled first")
-                needed[op] = _enable(run, framework(spec.framework).spec(op), translator_only, needed, spec.op, *users)
+            for op in sorted(missing.ops):
+                # Every framework's definitions are in ONNX's ops.
+                source = next((f for f in map(framework, (spec.framework, "onnx")) if op in f.names()), None)
+                if source and op not in needed:
+                    job.tell("core", "running", f"its definition uses {op}, which is enabled first")
+                    needed[op] = _enable(run, source.spec(op), translator_only, needed, spec.op, *users)
 
 
 def verify_op(job: Job, seed: int) -> OpReport:

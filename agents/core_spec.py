@@ -1,16 +1,17 @@
 """The core-spec agent: it finds the op's definition, and writes the custom op's class when a kernel is needed."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from ..tools import catalog
 from ..tools.catalog import DEFINITION
-from ..tools.drafts import kernels
+from ..tools.drafts import decomposition, kernels
 from ..tools.drafts.table import NoDraft
 from ..tools.drafts.translator import translator
 from ..tools.errors import RequestError
 from ..tools.frameworks.onnx.definition import with_definition
 from ..tools.gate.verdict import Verdict
-from ..tools.spec import OpSpec
+from ..tools.spec import DECOMPOSITION, OpSpec
 from ..tools.targets.target import Target
 from .stage import Agent, Task
 
@@ -22,14 +23,25 @@ def with_known_definition(spec: OpSpec, target: Target, from_catalog: bool) -> O
     stored = next((each for each in target.specs() if each.op == spec.op), None)
     if spec.definition_source == "user":
         return spec
-    if stored and stored.definition and stored.definition_source in ("user", "catalog", "model"):
+    if stored and stored.definition and stored.definition_source not in (None, "schema"):
         return with_definition(spec, stored.definition, stored.definition_source)
     text = catalog.entry(spec).get(DEFINITION) if from_catalog else None
     return with_definition(spec, text, "catalog") if text else spec
 
 
 def define(task: Task) -> OpSpec:
-    """Ask the model for a definition, from which every stage is then drafted. It is never the reference."""
+    """Find a definition, from which every stage is then drafted. It is never the reference."""
+    if task.spec.framework == "pytorch":
+        written = {name: text for name, text in task.job.entry.items() if name == DECOMPOSITION}
+        with suppress(NoDraft, RequestError):
+            text = decomposition.definition(task.spec, task.job.target.package(task.spec, written))
+            return with_definition(task.spec, text, "catalog" if written else "decomposition")
+        if not task.job.options.stages:
+            return task.spec  # an expansion may do
+    return _ask_model(task) if task.job.session.model else task.spec
+
+
+def _ask_model(task: Task) -> OpSpec:
     from ..tools.toolbox import gate_tool
     from .bench import Bench
 

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from ..tools import catalog
 from ..tools.cases import Case
-from ..tools.catalog import DECOMPOSITION
 from ..tools.drafts.expansion import expansion
 from ..tools.drafts.graph import NeedsOps
 from ..tools.drafts.table import NoDraft
 from ..tools.drafts.translator import translator
 from ..tools.frameworks.onnx.definition import with_definition
+from ..tools.spec import DECOMPOSITION
 from ..tools.targets.target import Parts, expansion_uses
 from . import frontend_pytorch
 from .stage import Agent, Task

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from ..tools import catalog
 from ..tools.cases import Case
-from ..tools.catalog import DECOMPOSITION
 from ..tools.drafts.decomposition import recipe
 from ..tools.drafts.graph import NeedsOps
 from ..tools.gate.verdict import Verdict
+from ..tools.spec import DECOMPOSITION
 from ..tools.targets.target import Parts
 from .stage import Task
 

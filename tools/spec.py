@@ -11,6 +11,7 @@ Identifier = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$
 Domain = Annotated[str, StringConstraints(pattern=r"^([A-Za-z0-9_][A-Za-z0-9_.-]*)?$", max_length=120)]
 
 FLOATS = ("float32", "float16", "bfloat16", "float64")
+DECOMPOSITION = "definition.py"  # what a PyTorch op's expansion uses, in place of PyTorch's own decomposition
 
 
 class Frozen(BaseModel):
@@ -42,6 +43,7 @@ class OpSpec(Frozen):
     outputs: tuple[Port, ...]
     attributes: tuple[Attribute, ...] = ()
     types: dict[str, tuple[str, ...]]  # type variable -> NumPy's names for the types that it may take
+    registration: tuple[str, ...] = ()  # what the framework's macro for translators needs to know, as C++
     doc: str = ""
     standard: bool = True  # the framework knows the op; otherwise the user's definition is the reference
     elementwise: bool = False

@@ -14,7 +14,6 @@ from ..spec import OpSpec
 from ..targets.target import Parts
 
 DEFINITION, ORIGIN = "definition.onnxtxt", "origin.json"
-DECOMPOSITION = "definition.py"  # what a PyTorch op's expansion uses, in place of PyTorch's own decomposition
 
 
 def folders() -> list[Path]:

@@ -62,7 +62,7 @@ def _nodes(name: str, step: dict[str, Any], like: str) -> list[str]:
     for index, operand in enumerate(step["operands"]):
         operands.append(operand["value"] if isinstance(operand, dict) else f"{name}_{index}")
         if f"{{{index}}}" not in "".join(templates):
-            if operand not in (None, False, 1) and TYPE_CODE.get(kind) != index:
+            if operand not in (None, step["defaults"][index]) and TYPE_CODE.get(kind) != index:
                 raise NoDraft(f"its decomposition gives {step['kind']} the argument {operand}")
         elif not isinstance(operand, dict):
             lines += _constant(operands[-1], f" = {float(operand)!r}", like)

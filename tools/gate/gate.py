@@ -7,10 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from ..cases import Case, Suite
-from ..catalog import DECOMPOSITION
 from ..frameworks.onnx.models import opset_of
 from ..report import STAGES, Stage
-from ..spec import OpSpec, slug
+from ..spec import DECOMPOSITION, OpSpec, slug
 from ..targets.target import EXPANSION, Package, Parts, Target, expansion_uses
 from ..workspace import build
 from ..workspace.cache import digest

@@ -47,7 +47,7 @@ def spec_from_definition(text: str, *, types: Sequence[str] = (), doc: str = "")
     return with_shape_rules(_with_types(spec, function, types))
 
 
-def with_definition(spec: OpSpec, text: str, source: Literal["user", "catalog", "model"]) -> OpSpec:
+def with_definition(spec: OpSpec, text: str, source: Literal["decomposition", "user", "catalog", "model"]) -> OpSpec:
     """The spec with a definition that must have the op's own signature."""
     function = parse(text)
     wanted = (spec.name, len(spec.inputs), len(spec.outputs))

@@ -57,6 +57,7 @@ def spec(op: str) -> OpSpec:
         outputs=tuple(_port(each.name or f"result{i or ''}", each, kinds[i]) for i, each in enumerate(schema.returns)),
         attributes=tuple(_attribute(each) for each in others if _required(each.type) in KINDS),
         types={"T": types} | ({"bool": ("bool",)} if "bool" in kinds else {}),
+        registration=_registration(main, results),
         doc=_doc(op),
         elementwise="float32" in results,
         broadcasts="float32" in results and len(_tensors(schema.arguments)) > 1,
@@ -111,6 +112,14 @@ def _pointwise_results(op: OpOverload, types: tuple[str, ...]) -> dict[str, str]
         except RuntimeError:
             continue
     return results
+
+
+def _registration(op: OpOverload, results: dict[str, str]) -> tuple[str, ...]:
+    arguments = re.search(r"\((.*)\) ->", str(op._schema))
+    signature = re.sub(r"\([^)]*\)|=(\[[^]]*\]|[^,]*)", "", arguments[1] if arguments else "")
+    operands = "as_given" if not results else "real" if results.get("int64") in FLOATS else "promoted"
+    pure = [f'"{each._overloadname}"' for each in overloads(op._schema.name) if not each._schema.is_mutable]
+    return f'"{op._opname}"', f'"{signature}"', operands, "translate", *pure
 
 
 def _doc(op: str) -> str:

@@ -11,7 +11,7 @@ def run(task: dict[str, Any], _: Path) -> dict[str, Any]:
     import torch
 
     steps, tracer, rules = (import_module(f"workspace.pytorch.{name}") for name in ("steps", "tracer", "rules"))
-    usual = rules.Rules(Path("workspace"), [])
+    usual = rules.Rules(Path("workspace"), [], [])
 
     class Printable:
         def ways(self, op: Any, outermost: bool) -> Iterator[Callable[..., Any]]:
@@ -26,7 +26,9 @@ def run(task: dict[str, Any], _: Path) -> dict[str, Any]:
 
     def add(step: Any, operands: list[Any]) -> list[dict[str, str]]:
         plain = [each.item() if isinstance(each, torch.Tensor) else each for each in operands]
-        found.append({"kind": step.kind, "operands": plain, "mask": step.results[0].example.dtype == torch.bool})
+        usual = [each.default_value for each in step.schema.arguments]
+        mask = step.results[0].example.dtype == torch.bool
+        found.append({"kind": step.kind, "operands": plain, "defaults": usual, "mask": mask})
         return [{"value": f"t{len(found)}"}]
 
     return {"result": graph.emit(names, add)["value"], "steps": found}

@@ -15,10 +15,9 @@ import pydantic
 from filelock import FileLock
 
 from ...cases import Array, Case
-from ...catalog import DECOMPOSITION
 from ...errors import Blocked, RequestError
 from ...report import STAGES, Origin, Stage
-from ...spec import OpSpec, slug
+from ...spec import DECOMPOSITION, OpSpec, slug
 from ...workspace import build, repository, sandbox
 from ...workspace.build import BuildError, Tree
 from ...workspace.cache import cache_dir, digest, write_if_changed

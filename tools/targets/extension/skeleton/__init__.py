@@ -35,12 +35,12 @@ def convert_model(
     if library := _library():
         extensions.insert(0, Path(library))
     recipes = [json.loads(path.read_bytes()) for path in sorted(_ROOT.glob("ops/*/expansion.json"))]
-    if any(recipe.get("framework") == "pytorch" for recipe in recipes) and _is_pytorch(input_model):
+    if any(op.startswith("aten::") for op in _ops()) and _is_pytorch(input_model):
         from .pytorch.capture import expanded
 
         given = dict(zip(("verbose", "share_weights", "dynamo"), more, strict=False)) | options
         given |= {"input": input, "example_input": example_input, "extension": extensions}
-        input_model = expanded(input_model, _ROOT, given)
+        input_model = expanded(input_model, _ROOT, _ops(), given)
     recipes = [recipe for recipe in recipes if "framework" not in recipe]  # ONNX's
 
     def convert(expand: bool) -> openvino.Model:

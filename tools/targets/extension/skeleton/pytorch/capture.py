@@ -1,6 +1,7 @@
 """Capture a model as OpenVINO would, and expand its ops."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from . import exported, traced
 from .rules import Rules
 
 
-def expanded(model: Any, root: Path, arguments: dict[str, Any]) -> Any:
+def expanded(model: Any, root: Path, enabled: Collection[str], arguments: dict[str, Any]) -> Any:
     """`model` captured as `openvino.convert_model` would with `arguments`, and expanded. It is not changed itself."""
     if isinstance(model, str | Path):
         is_exported = torch.export.pt2_archive.is_pt2_package(str(model))
@@ -20,4 +21,4 @@ def expanded(model: Any, root: Path, arguments: dict[str, Any]) -> Any:
     decoder = get_pytorch_decoder(model, arguments.get("example_input"), dict(arguments))["input_model"]
     recipes = [json.loads(path.read_bytes()) for path in sorted(root.glob("ops/aten__*/expansion.json"))]
     capture = traced if isinstance(decoder, TorchScriptPythonDecoder) else exported
-    return capture.expand(decoder, Rules(root, recipes))
+    return capture.expand(decoder, Rules(root, recipes, enabled))

@@ -33,7 +33,7 @@ def expand(decoder: Any, rules: Rules) -> Any:
         nodes = [node for node in inner.graph.nodes if isinstance(node.target, OpOverload)]
         written = _written(nodes)
         for node in nodes:
-            if rules.covers(node.target._schema.name, exported=True):
+            if rules.covers(node.target._schema.name, True, node.target._schema.__str__):
                 _replace(node, rules, node in written)
     fresh = type(decoder)(
         module, input_shapes=decoder.input_shapes, op_type_mapping=decoder._module_extension_target_ops
@@ -104,20 +104,15 @@ def _loop(graph: fx.Graph, body: Subgraph, operands: list[Any]) -> list[fx.Node]
     inputs = [*body.inputs, limit]
     step = Step("aten::add", [index, 1], [Value(index.example)])
     test = Step("aten::lt", [index, limit], [Value(index.example.bool())])
-    parts = [
-        Subgraph([test], inputs, test.results[0]),
-        Subgraph([*body.steps, step], inputs, (*step.results, *body.result)),
-    ]
+    # OpenVINO takes what the body only reads for state too.
+    carried = (*step.results, *body.result, *inputs[size + 1 :])
+    parts = [Subgraph([test], inputs, test.results[0]), Subgraph([*body.steps, step], inputs, carried)]
     zero, count = (
         _add(graph, Step("aten::scalar_tensor", [], [limit]), [each, TYPE_CODES[torch.int64], None, None, None])[0]
         for each in (0, operands[0])
     )
-    arguments = (
-        *(_stored(graph, _module(part)) for part in parts),
-        (zero, *operands[1 : size + 1]),
-        (*operands[size + 1 :], count),
-    )
-    return _items(graph.call_function(torch.ops.higher_order.while_loop, arguments), body.inputs[: size + 1])[1:]
+    arguments = (*(_stored(graph, _module(part)) for part in parts), (zero, *operands[1:], count), ())
+    return _items(graph.call_function(torch.ops.higher_order.while_loop, arguments), inputs[: size + 1])[1:]
 
 
 def _module(subgraph: Subgraph) -> fx.GraphModule:

@@ -33,6 +33,14 @@ def to_dtype_layout(x, dtype, copy, **_):
     return x.to(dtype or x.dtype, copy=copy)
 
 
+def to_device(x, device, dtype, non_blocking, copy, memory_format):
+    return x.to(dtype, copy=copy)
+
+
+def to_other(x, other, non_blocking, copy, memory_format):
+    return x.to(other.dtype, copy=copy)
+
+
 def to_dtype(x, dtype, non_blocking, copy, memory_format):
     return x if dtype == x.dtype and not copy else NotImplemented
 

@@ -7,9 +7,8 @@ An op's expansion.json may hold:
   uses       the ops that it goes through
 """
 
-import json
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -29,19 +28,24 @@ visited: set[str] = set()  # for tests: the ops that expansions have gone throug
 
 
 class Rules:
-    def __init__(self, root: Path, recipes: Sequence[Mapping[str, Any]]) -> None:
+    def __init__(self, root: Path, recipes: Sequence[Mapping[str, Any]], enabled: Collection[str]) -> None:
+        """Those of the `enabled` ops that have no recipe have a translator."""
         self._root = root
         self._recipes = {f"aten::{recipe['op']}": recipe for recipe in recipes}
-        self._translated = json.loads((root / "manifest.json").read_bytes())["ops"].keys() - self._recipes.keys()
+        self._translated = set(enabled) - set(self._recipes)
 
-    def covers(self, kind: str, exported: bool) -> bool:
-        recipe = self._recipes.get(kind) or self._recipes.get(kind.removesuffix("_"))
-        return bool(recipe) and (exported or not recipe.get("as_traced"))  # type: ignore[union-attr]
+    def covers(self, kind: str, exported: bool, schema: Callable[[], str]) -> bool:
+        if recipe := self._recipe(kind):
+            return exported or not recipe.get("as_traced")
+        return kind in self._translated and "!)" in schema()  # a translator cannot write to `out`
+
+    def _recipe(self, kind: str) -> Mapping[str, Any]:
+        return self._recipes.get(kind) or self._recipes.get(kind.removesuffix("_"), {})
 
     def subgraph(self, op: OpOverload, arguments: Mapping[str, Any], is_written: Callable[[], bool]) -> Subgraph | None:
         """None leaves the op to OpenVINO. `is_written` says whether the model changes the result's memory in place."""
         kind = op._schema.name
-        recipe = self._recipes.get(kind) or self._recipes[kind.removesuffix("_")]
+        recipe = self._recipe(kind)
         examples = [value.example for value in values_in(dict(arguments))]
         refused = traits(str(op), [each for each in examples if torch.is_tensor(each)]) & {*recipe.get("refuses", ())}
         try:
@@ -67,7 +71,7 @@ class Rules:
                 yield function
         if op.namespace == "prims":
             yield op.impl_aten
-        elif recipe.get("as_traced") or (not outermost and (kind in BASE or kind in self._translated)):
+        elif recipe.get("as_traced") or kind in self._translated or (kind in BASE and not outermost):
             return
         else:
             written, composite = decomposition_table.get(op), op._can_decompose()

@@ -15,7 +15,7 @@ from .steps import Step, Subgraph, Value, bound
 def expand(decoder: Any, rules: Rules) -> Any:
     """The decoder holds a copy of the module's graph. Ops inside a script's loops and branches stay as they are."""
     graph = decoder.graph_element
-    nodes = [node for node in graph.nodes() if rules.covers(node.kind(), exported=False)]
+    nodes = [node for node in graph.nodes() if rules.covers(node.kind(), False, node.schema)]
 
     observed = cache(lambda: _observe(decoder, [each for node in nodes for v in node.inputs() for each in _leaves(v)]))
     handles: dict[Value, torch.Value] = {}

@@ -70,9 +70,12 @@ const ov::frontend::CreatorFunction* find_translator(const std::string& op) {
     return found == registry().translators.end() ? nullptr : &found->second;
 }
 
+ov::Extension::Ptr onnx_extension(const std::string& op, const std::string& domain, ov::frontend::CreatorFunction translate) {
+    return std::make_shared<ov::frontend::onnx::ConversionExtension>(op, domain, translate);
+}
+
 bool register_translator(const std::string& op, const std::string& domain, ov::frontend::CreatorFunction translate) {
-    const auto extension = std::make_shared<ov::frontend::onnx::ConversionExtension>(op, domain, translate);
-    return register_frontend(domain.empty() ? op : domain + "." + op, {extension}, translate);
+    return register_frontend(domain.empty() ? op : domain + "." + op, {onnx_extension(op, domain, translate)}, translate);
 }
 
 bool register_cpu_kernel(const ov::DiscreteTypeInfo& type, CpuKernel kernel) {

@@ -21,6 +21,8 @@ bool register_frontend(const std::string& op,
 // Null unless this library translates `op`.
 const ov::frontend::CreatorFunction* find_translator(const std::string& op);
 
+ov::Extension::Ptr onnx_extension(const std::string& op, const std::string& domain, ov::frontend::CreatorFunction translate);
+
 bool register_translator(const std::string& op, const std::string& domain, ov::frontend::CreatorFunction translate);
 
 // Stops the conversion unless `value` has one of `types`. A type that is not known yet passes.
