@@ -29,7 +29,7 @@ from .tools.drafts.graph import NeedsOps
 from .tools.drafts.table import NoDraft
 from .tools.drafts.translator import placeholder
 from .tools.errors import Blocked, RequestError
-from .tools.frameworks import framework
+from .tools.frameworks import framework, same_ops
 from .tools.gate import fusion
 from .tools.gate.final import assess
 from .tools.options import Options
@@ -51,6 +51,7 @@ def reproduce(state: State, runtime: Runtime[Job]) -> State:
     kernel = kernel_stages(
         [each for each in STAGES if each in job.options.stages or checks.has({**entry, **base}, each)]
     )
+    kernel = [] if job.spec.shares else kernel
     return State(spec=job.spec.model_dump(), seed=seed, base=base, parts=base, kernel=kernel, rounds=0)
 
 
@@ -77,6 +78,7 @@ def frontend(state: State, runtime: Runtime[Job]) -> State:
     slow = (
         written
         and job.options.for_speed
+        and not task.spec.shares
         and task.gate.check("frontend", merged(state["parts"], update["parts"])).scalar_nodes
     )
     if outcome.escalation or (slow and not job.options.stages and (task.spec.elementwise or job.session.model)):
@@ -130,14 +132,14 @@ def commit(state: State, runtime: Runtime[Job]) -> State:
 
 def after_reproduce(state: State, runtime: Runtime[Job]) -> str:
     job, task = runtime.context, task_of(state, runtime.context)
-    if task.gate.stock.ok and not state["kernel"] and not state["base"]:
+    if task.gate.stock.ok and not state["kernel"] and not state["base"] and not task.spec.shares:
         return "gate"
     build.compiler()
     job.build_ahead(task.parts)
     if task.spec.framework == "onnx":  # whose built-in's graph serves as a definition
         undefined = not (task.spec.definition or state["base"] or job.entry or task.gate.stock.ok)
     else:
-        undefined = not task.spec.definition and (state["kernel"] or not state["base"])
+        undefined = not (task.spec.definition or task.spec.shares) and (state["kernel"] or not state["base"])
     return "define" if undefined and task.spec.elementwise and job.options.drafts else "core"
 
 
@@ -196,6 +198,10 @@ def _enable(run: Run, spec: OpSpec, options: Options, needed: dict[str, OpReport
     spec = core_spec.with_known_definition(spec, run.target, options.drafts and options.catalog)
     graph, attempt = build_graph().compile(run.checkpoints), 0
     job = replace(run.job(spec, options), tried={*users, *needed})
+    try:
+        job.spec = spec.model_copy(update={"shares": _enable_holder(run, job, needed, *users)})
+    except Blocked as cause:
+        return _without_result(job, "blocked", str(cause))
     while True:
         try:
             if report := run.recall(job):
@@ -214,6 +220,24 @@ def _enable(run: Run, spec: OpSpec, options: Options, needed: dict[str, OpReport
                 if source and op not in needed:
                     job.tell("core", "running", f"its definition uses {op}, which is enabled first")
                     needed[op] = _enable(run, source.spec(op), translator_only, needed, spec.op, *users)
+
+
+def _enable_holder(run: Run, job: Job, needed: dict[str, OpReport], *users: str) -> str | None:
+    """The op whose translation and kernels this one shares, if any. The stages that were asked for are built there."""
+    spec, options, held = job.spec, job.options, {each.op: each for each in run.target.specs()}
+    if spec.op in held and same_ops.is_translated(spec, run.target):
+        holder = held.get(held[spec.op].shares or "")
+    else:
+        holder = same_ops.holder(spec, run.target) if options.drafts else None
+        if holder and not kernel_stages(options.stages) and replace(job, _gates={}).gate(0).stock.ok:
+            return None
+    if holder and holder.op not in {*needed, *users} and (options.stages or not same_ops.can_hold(holder, run.target)):
+        job.tell("core", "running", f"it shares the translation of {holder.op}, which is enabled first")
+        expands = holder.definition_source == "schema" and not holder.elementwise  # unless it is to have a kernel
+        stages = (options.stages or ("frontend",) * expands) + ("core",) * expands
+        first = options.model_copy(update={"stages": stages, "scaffold": False})
+        needed[holder.op] = _enable(run, holder, first, needed, spec.op, *users)
+    return holder.op if holder and same_ops.can_hold(holder, run.target) else None
 
 
 def verify_op(job: Job, seed: int) -> OpReport:

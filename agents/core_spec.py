@@ -9,6 +9,7 @@ from ..tools.drafts import decomposition, kernels
 from ..tools.drafts.table import NoDraft
 from ..tools.drafts.translator import translator
 from ..tools.errors import RequestError
+from ..tools.frameworks import same_ops
 from ..tools.frameworks.onnx.definition import with_definition
 from ..tools.gate.verdict import Verdict
 from ..tools.spec import DECOMPOSITION, OpSpec
@@ -25,7 +26,7 @@ def with_known_definition(spec: OpSpec, target: Target, from_catalog: bool) -> O
         return spec
     if stored and stored.definition and stored.definition_source not in (None, "schema"):
         return with_definition(spec, stored.definition, stored.definition_source)
-    text = catalog.entry(spec).get(DEFINITION) if from_catalog else None
+    text = (catalog.entry(spec).get(DEFINITION) or same_ops.definition(spec)) if from_catalog else None
     return with_definition(spec, text, "catalog") if text else spec
 
 

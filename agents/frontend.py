@@ -5,10 +5,12 @@ from contextlib import suppress
 
 from ..tools import catalog
 from ..tools.cases import Case
+from ..tools.drafts.adapter import adapter
 from ..tools.drafts.expansion import expansion
 from ..tools.drafts.graph import NeedsOps
 from ..tools.drafts.table import NoDraft
 from ..tools.drafts.translator import translator
+from ..tools.errors import RequestError
 from ..tools.frameworks.onnx.definition import with_definition
 from ..tools.spec import DECOMPOSITION
 from ..tools.targets.target import Parts, expansion_uses
@@ -16,9 +18,18 @@ from . import frontend_pytorch
 from .stage import Agent, Task
 
 
+def _draft(task: Task) -> Parts:
+    holder = next((spec for spec in task.job.target.specs() if spec.op == task.spec.shares), None)
+    return adapter(task.spec, holder) if holder else translator(task.lowered)
+
+
 def _fallbacks(task: Task) -> Iterator[Parts]:
+    if task.spec.shares:
+        return
     with suppress(NoDraft):
         yield translator(task.lowered, accurate=True)
+    if task.spec.framework == "tensorflow":
+        return  # a workspace expands nothing in TensorFlow's graphs
     if task.spec.framework == "pytorch":
         yield from frontend_pytorch.expansions(task)
         return
@@ -55,11 +66,15 @@ def _assemble(task: Task, parts: Parts) -> Parts:
     rest.pop(DECOMPOSITION, None)
     if not parts.get(catalog.DEFINITION, "").strip():
         return rest
+    if task.spec.framework == "tensorflow":
+        raise RequestError(f"A TensorFlow op has no expansion. Empty {catalog.DEFINITION}, and write the translator.")
     files = expansion(with_definition(task.spec, parts[catalog.DEFINITION], "model"), [])
     return {name: text for name, text in rest.items() if name not in task.gate.files("frontend")} | files
 
 
 def _refuse_escalation(task: Task) -> str | None:
+    if task.spec.shares:
+        return f"This op shares the translator of {task.spec.shares}: adapt its inputs, and call translate_as."
     if task.gate.has(task.parts, "core"):
         return "The custom op exists already, in op.hpp: have the translator emit it."
     if task.spec.definition and task.spec.elementwise:
@@ -70,7 +85,7 @@ def _refuse_escalation(task: Task) -> str | None:
 FRONTEND = Agent(
     "frontend",
     ("add-fe-op",),
-    draft=lambda task: translator(task.lowered),
+    draft=_draft,
     fallbacks=_fallbacks,
     drafts_from=(catalog.DEFINITION, DECOMPOSITION),
     assemble=_assemble,

@@ -60,7 +60,8 @@ class Job:
     def harm_to_users(self, parts: Parts, seed: int) -> str | None:
         """The first case that `parts` would break among the ops whose expansions use this one."""
         for other in self.target.specs():
-            if other.op != self.spec.op and self.spec.op in expansion_uses(files := self.target.read(other)):
+            files = self.target.read(other)
+            if other.op != self.spec.op and self.spec.op in {other.shares, *expansion_uses(files)}:
                 self.tell("gate", "running", f"checking {other.op} again, which uses it")
                 gate = Gate(other, framework(other.framework).suite(other, seed), self.target)
                 after = gate.in_package(self.target.package(self.spec, parts, whole=True))

@@ -137,6 +137,7 @@ def _cheapest(agent: Agent, task: Task, author: Author) -> Outcome:
         with suppress(NoDraft):  # a fusion is drafted for the translator's graph, so that comes first now
             passes("draft", agent.draft(task))
             attempts.reverse()
+    done = done and (bool(present) or not task.spec.shares)  # a shared kernel is fused only from its holder's graph
     no_draft = "drafts are off"
     if not done and job.options.drafts:
         known = len(attempts)

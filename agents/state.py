@@ -52,6 +52,8 @@ def closing_report(state: State, stage: Stage, asked: Collection[Stage]) -> Stag
         report = report_of(state, stage)
     elif not state["stages"]:
         report = skipped("the stock wheel already passes every case")
+    elif holder := state["spec"].get("shares"):
+        report = skipped(f"it shares the translation and the kernels of {holder}")
     elif failed:
         result = "blocked" if stage in state["kernel"] else "skipped"
         report = skipped(f"the {failed[0]} stage failed").model_copy(update={"result": result})

@@ -35,6 +35,11 @@ class OpNames:
         self._into = into
         self._sources: dict[str, str] = {}  # of the ops that were found in another framework
 
+    @property
+    def revises(self) -> bool:
+        """In a checkout of ONNX, a definition of one of its ops is that op's next version."""
+        return bool(self._into and (self._into / targets.CHECKOUTS["onnx"]).is_dir())
+
     def of(self, source: str) -> "OpNames":
         return self if source == self.source else OpNames(source, self._into)
 

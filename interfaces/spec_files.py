@@ -96,9 +96,9 @@ class Description(BaseModel):
         return f"{self.domain}.{self.name}" if self.domain and "." not in self.name else self.name
 
 
-def read_spec(path: Path) -> OpSpec:
+def read_spec(path: Path, revises: bool = False) -> OpSpec:
     try:
-        return _derive(READERS[path.suffix.lower()](_text(path)))
+        return _derive(READERS[path.suffix.lower()](_text(path)), revises)
     except ValidationError as error:
         cause = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'the spec'}: {e['msg']}" for e in error.errors()[:3])
     except UnicodeDecodeError:
@@ -169,17 +169,17 @@ READERS: dict[str, Callable[[str], Description]] = {
 }
 
 
-def _derive(given: Description) -> OpSpec:
+def _derive(given: Description, revises: bool) -> OpSpec:
     names = OpNames(given.framework.lower())
     if (count := len(HEADER.findall(given.definition))) > 1:  # ONNX's parser would read only the first
         raise RequestError(f"it holds {count} definitions. Give one op a file.")
     # A bare name beside a definition leaves the domain to the definition: com.example.Swish is not ONNX's Swish.
-    if names.find(given.op) and (not given.definition or "domain" in given.model_fields_set):
+    if names.find(given.op) and (not given.definition or ("domain" in given.model_fields_set and not revises)):
         spec = names.spec(names.resolve(given.op))
         if given.definition not in ("", spec.definition):
             spec = with_definition(spec, given.definition, "user")
     elif given.definition:
-        spec = spec_from_definition(given.definition, types=given.types, doc=given.doc)
+        spec = spec_from_definition(given.definition, types=given.types, doc=given.doc, revises=revises)
     elif not given.name:
         raise RequestError('it names no op. Give a definition, or the name of an ONNX op as its title or as "op".')
     else:

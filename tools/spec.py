@@ -50,6 +50,7 @@ class OpSpec(Frozen):
     broadcasts: bool = False
     definition: str | None = None  # an ONNX function, in ONNX's text syntax
     definition_source: Literal["schema", "decomposition", "user", "catalog", "model"] | None = None
+    shares: str | None = None  # the op that holds its translation and its kernels, if that is another
 
     @property
     def op(self) -> str:
@@ -63,7 +64,8 @@ class OpSpec(Frozen):
     @property
     def type_name(self) -> str:
         """The custom op's class. Plugins find ops by name alone, so it must differ from every stock op's."""
-        return "Ext" + "".join(word[0].upper() + word[1:] for word in re.findall(r"[A-Za-z0-9]+", self.op))
+        words = re.findall(r"[A-Za-z0-9]+", self.shares or self.op)
+        return "Ext" + "".join(word[0].upper() + word[1:] for word in words)
 
     @property
     def main_type(self) -> str:

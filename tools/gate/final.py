@@ -68,7 +68,7 @@ def assess(gate: Gate, parts: Parts, stages: dict[Stage, StageReport], seed: int
 
     works = state in ("already_supported", "fully_enabled", "partially_repaired")
     route: Route = "expansion" if EXPANSION in parts else "translator" if has_code else "stock"
-    route = "kernel" if "core" in verdicts else route
+    route = "kernel" if "core" in verdicts or (spec.shares and frontend.emits_op) else route
     types = {case.type for case in gate.cases}
     limits = [text for name, text in PLUGIN_LIMITS.items() if name in types and works]
     limits += ["the converted IR holds the custom op, so it loads only with the library"] if frontend.emits_op else []

@@ -220,9 +220,11 @@ class Gate:
     def _misregistered(self, stage: Stage, parts: Parts, lines: list[str]) -> str | None:
         """The op's own files must register this stage, and nothing in another op's name."""
         names = {each: self.spec.op if each == "frontend" else self.spec.type_name for each in STAGES}
-        if foreign := set(lines) - {f"{each} {name}" for each, name in names.items() if self.has(parts, each)}:
+        shared = self.spec.shares  # its files are built too
+        allowed = {f"{each} {name}" for each, name in names.items() if shared or self.has(parts, each)}
+        if foreign := set(lines) - allowed - {f"frontend {shared}"}:
             return f"These files register what is not theirs: {', '.join(sorted(foreign))}."
-        count = sum(line.startswith(f"{stage} ") for line in lines)
+        count = sum(line.startswith(f"{stage} ") for line in lines) - (f"frontend {shared}" in lines)
         if count == 0 or (count > 1 and stage != "fusion"):
             return f"The {stage} stage must be registered once, with its OPWRIGHT_REGISTER macro; it is {count} times."
         return None

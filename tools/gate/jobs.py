@@ -5,7 +5,7 @@ import pickle
 import re
 import sys
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,6 +44,7 @@ class Room(NamedTuple):
     readable: tuple[Path, ...] = ()
     seconds: float = 120
     memory_mb: int = 4096
+    harvest: Callable[[Path], None] | None = None  # given the job's folder before it goes; what lies there is untrusted
 
 
 def run(
@@ -76,6 +77,8 @@ def run(
             gpu=mode.startswith(("opencl", "gpu")),
         )
         outcome = sandbox.run([sys.executable, "-B", "worker.py"], policy)
+        if room.harvest:
+            room.harvest(folder)
         if not (folder / "results").exists() and not outcome.stopped:
             raise Blocked(f"The gate's worker did not start: {errors_in(outcome.output, 1000)}")
         missing = outcome.stopped or errors_in(outcome.output, 1000) or "not run, since earlier cases hung"

@@ -19,13 +19,19 @@ MAX_NODES = 200
 MAX_INPUTS = 8
 
 
-def spec_from_definition(text: str, *, types: Sequence[str] = (), doc: str = "") -> OpSpec:
-    """The user's op. For an op that ONNX knows, the definition feeds the drafts and ONNX stays the reference."""
+def spec_from_definition(text: str, *, types: Sequence[str] = (), doc: str = "", revises: bool = False) -> OpSpec:
+    """The user's op. For an op that ONNX knows, the definition feeds the drafts and ONNX stays the reference.
+
+    With `revises` it is that op's next version instead: its signature is its own, and it keeps the op's types.
+    """
     function = parse(text)
     domain = "" if function.domain == "ai.onnx" else function.domain
     op = f"{domain}.{function.name}".lstrip(".")
     if op in schemas.names():
-        return with_definition(schemas.spec(op), text, "user")
+        known = schemas.spec(op)
+        if not revises:
+            return with_definition(known, text, "user")
+        types = types or known.types[known.main_type]
     try:
         spec = OpSpec(
             name=function.name,

@@ -66,7 +66,8 @@ class Extension:
 
     def package(self, spec: OpSpec, parts: Parts, whole: bool = False, sanitize: bool = False) -> Package:
         whole = whole or EXPANSION in parts  # a body may use the workspace's other ops
-        tree = {**self._shared(), **(self._ops(but=spec) if whole else {}), **layout.under(_folder(spec), parts)}
+        others = self._ops(but=spec) if whole else self._holder(spec)
+        tree = {**self._shared(), **others, **layout.under(_folder(spec), parts)}
         manifest = Manifest.read(self.root) if whole else Manifest()
         fusion = Fusion(type=spec.type_name, nodes=0, faster=False) if "fusion.cpp" in parts else None
         manifest.ops[spec.op] = Entry(folder=_folder(spec), state="failed", route=None, authors={}, fusion=fusion)
@@ -93,7 +94,8 @@ class Extension:
             return {**parts, **added}
         if not same or "cases.json" not in parts:
             added["cases.json"] = samples.cases_file(spec, cases)
-        emits_op = spec.type_name in parts.get("translator.cpp", "")
+        sources = {**self._holder(spec), **parts}
+        emits_op = any(spec.type_name in text for path, text in sources.items() if path.endswith("translator.cpp"))
         stages = [
             stage for stage in STAGES if STAGE_FILES[stage][0] in parts or (stage == "frontend" and EXPANSION in parts)
         ]
@@ -153,7 +155,7 @@ class Extension:
 
     def fingerprint(self, spec: OpSpec) -> str:
         entry = Manifest.read(self.root).ops.get(spec.op)
-        tree = {**self._shared(), **self.read(spec)}
+        tree = {**self._shared(), **self._holder(spec), **self.read(spec)}
         for used in sorted(expansion_uses(tree)):
             tree |= layout.under(used, layout.read_folder(self.root / "ops" / slug(used)))
         return digest([repr(entry), *tree, *tree.values()])
@@ -229,11 +231,18 @@ class Extension:
         folders = (folder for folder in sorted(self.root.glob("ops/*/")) if not but or folder.name != but.slug)
         return {f"ops/{f.name}/{name}": text for f in folders for name, text in layout.read_folder(f).items()}
 
+    def _holder(self, spec: OpSpec) -> Tree:
+        """The files of the op whose translator this one calls."""
+        folder = f"ops/{slug(spec.shares)}" if spec.shares else None
+        return layout.under(folder, layout.read_folder(self.root / folder)) if folder else {}
+
     def _packed(self, tree: Tree, manifest: Manifest, sanitize: bool = False) -> Package:
         files = {
             path: text
             for path, text in tree.items()
-            if path.endswith((".cl", ".xml", EXPANSION, DECOMPOSITION)) or path.startswith("pytorch/") or "/" not in path
+            if path.endswith((".cl", ".xml", EXPANSION, DECOMPOSITION))
+            or path.startswith("pytorch/")
+            or "/" not in path
         }
         files |= {"manifest.json": manifest.text(), VERSION_STAMP: build.openvino_version()}
         library = self._link(tree, sanitize).read_bytes()
