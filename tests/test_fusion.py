@@ -1,6 +1,9 @@
 """Fusions on request, and the graphs that a drafted fusion takes and leaves."""
 
+import functools
+import importlib.util
 import io
+import sys
 
 import numpy as np
 import onnx
@@ -8,15 +11,23 @@ import openvino as ov
 import pytest
 from onnx.reference import ReferenceEvaluator
 from opwright import orchestrator
-from opwright.interfaces.formulas import formula_in, spec_from_formula
+from opwright.tools.drafts import kernels
+from opwright.tools.drafts.formula import spec_from_formula
+from opwright.tools.drafts.fusion import fusion
+from opwright.tools.drafts.graph import lower
+from opwright.tools.drafts.translator import translator
 from opwright.tools.gate.fusion import why_kept
 from opwright.tools.options import Options
 from opwright.tools.targets import open_target
+from opwright.tools.targets.extension.layout import Manifest
+from opwright.tools.workspace.cache import write_if_changed
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.standard_normal((2, 2, 4, 9), np.float32)
 CONSTANTS = {"channels": np.float32([[0.5], [1.5], [-2], [3]]), "other": np.float32([[1], [2], [3], [4]])}
 CONSTANTS |= {"inverse": 1 / CONSTANTS["channels"], "number": np.float32(0.7), "two": np.float32(2)}
+CONSTANTS |= {"tiny": np.float32(1e-5), "last": np.int64([-1]), "second": np.int64([1]), "third": np.int64([2])}
+FORMULAS = {"Snake": "x + sin(a * x) ** 2 / a", "Gate": "x * sigmoid(x) * y", "Wave": "sin(normalize(x) * g)"}
 SNAKES = {
     "as it is written": "t = Mul (A, x) s = Sin (t) q = Pow (s, two) r = Div (q, A) z = Add (x, r)",
     "swapped": "t = Mul (x, A) s = Sin (t) q = Mul (s, s) r = Div (q, A) z = Add (r, x)",
@@ -32,23 +43,31 @@ GATES = [
 
 
 @pytest.fixture(scope="module")
-def enabled(tmp_path_factory):
-    specs = [
-        spec_from_formula(formula_in(text))
-        for text in ["fuse x + sin(a*x)^2 / a as Snake", "fuse x * sigmoid(x) * y as Gate"]
-    ]
-    options = Options(into=tmp_path_factory.mktemp("fusion") / "ops", stages=("core", "frontend", "cpu", "fusion"))
-    report = orchestrator.enable(specs, options, lambda _: None)
-    assert report.ok, [stage.reason for op in report.ops for stage in op.stages.values()]
-    return report, open_target(options.into).load()
+def drafted(tmp_path_factory):
+    """The workspace package of a formula's drafts, by the op's name. The slow tests take formulas through the gate."""
+
+    @functools.cache
+    def build(name):
+        spec, root = spec_from_formula(FORMULAS[name], name), tmp_path_factory.mktemp("fusion")
+        target, lowered = open_target(root), lower(spec, False, None)
+        parts = translator(lowered)
+        parts |= fusion(lowered, target.package(spec, parts)) | kernels.core(lowered)
+        for path, content in target.package(spec, parts).items():
+            write_if_changed(root / path, content)
+        source = importlib.util.spec_from_file_location(f"fused_{name}", root / "__init__.py")
+        package = sys.modules[source.name] = importlib.util.module_from_spec(source)
+        source.loader.exec_module(package)
+        return package
+
+    return build
 
 
 @pytest.fixture(params=["read_model", "convert_model"])
-def fused(request, enabled):
+def fused(request, drafted):
     """Loads a graph of x and y, fuses it, checks its values against ONNX's, and returns it."""
-    workspace = enabled[1]
 
-    def run(body, op, outputs="z"):
+    def run(body, name, outputs="z"):
+        workspace, op = drafted(name), f"fused.{name}"
         ports = ", ".join(f"float[N, 4, 9] {name}" for name in outputs)
         graph = f"g (float[N, 4, 9] x, float[N, 4, 9] y) => ({ports}) {{ {body} }}"
         proto = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : 21]> {graph}')
@@ -77,33 +96,46 @@ def types(model):
 @pytest.mark.parametrize("parameter", ["y", "channels", "number"])
 @pytest.mark.parametrize("spelling", SNAKES)
 def test_a_parameter_may_be_a_tensor_or_a_constant_in_any_spelling(fused, spelling, parameter):
-    assert fused(SNAKES[spelling].replace("A)", f"{parameter})").replace("(A", f"({parameter}"), "fused.Snake") == [
+    assert fused(SNAKES[spelling].replace("A)", f"{parameter})").replace("(A", f"({parameter}"), "Snake") == [
         "ExtFusedSnake"
     ]
 
 
 def test_a_reciprocal_that_the_exporter_folded_is_recognised(fused):
     body = "t = Mul (channels, x) s = Sin (t) q = Pow (s, two) r = Mul (inverse, q) z = Add (x, r)"
-    assert fused(body, "fused.Snake") == ["ExtFusedSnake"]
-    assert "ExtFusedSnake" not in fused(body.replace("inverse", "other"), "fused.Snake")
-    assert "ExtFusedSnake" not in fused(body.replace("inverse", "channels"), "fused.Snake")
+    assert fused(body, "Snake") == ["ExtFusedSnake"]
+    assert "ExtFusedSnake" not in fused(body.replace("inverse", "other"), "Snake")
+    assert "ExtFusedSnake" not in fused(body.replace("inverse", "channels"), "Snake")
 
 
 @pytest.mark.parametrize("body", GATES)
 def test_factors_may_come_in_any_order(fused, body):
-    assert fused(body, "fused.Gate") == ["ExtFusedGate"]
+    assert fused(body, "Gate") == ["ExtFusedGate"]
 
 
 @pytest.mark.parametrize(("body", "inner"), [(GATES[0], "t"), (GATES[2], "t"), (GATES[3], "s")])
 def test_a_subgraph_whose_inner_value_has_another_reader_stays(fused, body, inner):
-    assert "ExtFusedGate" not in fused(body, "fused.Gate", outputs="z" + inner)
+    assert "ExtFusedGate" not in fused(body, "Gate", outputs="z" + inner)
 
 
-def test_the_report_says_why_the_stock_graph_stays(enabled):
-    report, workspace = enabled
-    manifest = workspace._ops()
-    for op in report.ops:
-        assert manifest[op.op]["fusion"]["faster"] == (op.speed.kept is None)
+@pytest.mark.slow
+def test_a_reduction_is_fused_along_its_own_axis_alone(fused):
+    body = """m = ReduceMean (x, AXIS) d = Sub (x, m) q = Pow (d, two) v = ReduceMean (q, AXIS) e = Add (v, tiny)
+              r = Sqrt (e) n = Div (d, r) t = Mul (channels, n) z = Sin (t)"""
+    for axis, fires in {"last": True, "third": True, "second": False}.items():
+        assert (fused(body.replace("AXIS", axis), "Wave") == ["ExtFusedWave"]) == fires
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("formula", ["x * sigmoid(x) * y", "sin(x) * y, cos(x) * y", "log(sum(exp(x), axis=0))"])
+def test_a_requested_fusion_passes_the_gate_and_is_applied_only_if_faster(tmp_path, formula):
+    options = Options(into=tmp_path / "ops", stages=("core", "frontend", "cpu", "fusion"))
+    report = orchestrator.enable([spec_from_formula(formula)], options, lambda _: None)
+    assert report.ok, [stage.reason for stage in report.ops[0].stages.values()]
+    assert Manifest.read(options.into).ops[report.ops[0].op].fusion.faster == (report.ops[0].speed.kept is None)
+
+
+def test_a_chain_that_is_one_jit_node_stays_unless_the_kernel_is_clearly_faster():
     assert "one JIT node" in why_kept(1.1, [("Subgraph", "jit_avx2_f32")])
     assert why_kept(1.1, [("Math", "ref_any_f32")]) is None
     assert why_kept(1.5, [("Subgraph", "jit_avx2_f32")]) is None
