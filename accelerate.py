@@ -22,6 +22,7 @@ from .tools.targets.extension.layout import Manifest
 from .tools.targets.extension.workspace import Extension
 
 LEAST_SHARE = 0.01  # of the model's time
+LEAST_REWRITE_SHARE = 0.002  # a rewrite costs no build
 LEAST_JIT_SHARE = 0.1  # a kernel seldom beats a chain that is one JIT node, so it is tried only where much is at stake
 LEAST_ELEMENTS = 1024  # below this, a node's time is the cost of calling it
 MOST_KERNELS = 4
@@ -83,7 +84,7 @@ class _Work:
                     self.try_kernel(spot, is_one_jit_node([(r.type, r.how) for r in profile.running({*uses[0].nodes})]))
                     taken |= nodes if not spot.kept or not spot.fusion else set()
         for rewrite, positions in profile.rewrites.items():
-            if profile.share({*positions}) >= LEAST_SHARE:
+            if profile.share({*positions}) >= LEAST_REWRITE_SHARE:
                 spot = self.note(profile, profile.nodes[positions[0]].type, len(positions), {*positions})
                 self.try_in_place(spot, rewrite)
                 taken |= {*positions}

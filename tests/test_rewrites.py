@@ -63,17 +63,19 @@ def test_upsampling_becomes_a_convolution(width, stride, first, past, extra, dil
     assert rewritten("UpsamplingAsConvolution", (2, 3, 7), build) == fires
 
 
-@pytest.mark.parametrize("loses", [False, True])
+@pytest.mark.parametrize("loses", [None, [-1], [8], "stops"])
 def test_only_a_model_that_loses_a_known_size_is_converted_again_and_folded(monkeypatch, loses):
-    """The fault takes a large model to show, so a pass that makes a static shape dynamic stands in for it."""
+    """The fault takes a large model to show, so a pass that changes a static shape stands in for it."""
     graph = "g (float[N] x, float[3] w) => (float[N] y, float[3] z) { y = Relu (x) z = Sin (w) }"
     source = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : 21]> {graph}').SerializeToString()
     folded = []
 
     def simplify(model, cf, **_):
         folded.append(cf)
+        if loses == "stops" and not cf:
+            raise RuntimeError("Argument shapes are inconsistent.")
         if loses and not cf:
-            model.get_parameters()[1].set_partial_shape(ov.PartialShape([-1]))
+            model.get_parameters()[1].set_partial_shape(ov.PartialShape(loses))
             model.validate_nodes_and_infer_types()
 
     monkeypatch.setattr(offline, "apply_moc_transformations", simplify)

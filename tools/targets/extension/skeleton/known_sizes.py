@@ -4,6 +4,7 @@ Its shape passes may take a known dimension for an unknown one, and read it from
 converts, and fails or is wrong at inference. With constants folded first, no such dimension is left to mistake.
 """
 
+import math
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -18,27 +19,31 @@ def keeping_known_sizes(convert: Callable[[], openvino.Model]) -> openvino.Model
     """Only a model that loses a size is converted again, folded: folding also fixes its static input shapes."""
     with _CONVERTING:
         simplify, caller = offline.apply_moc_transformations, threading.current_thread()
-        lost: list[bool] = []
+        losses: list[bool] = []  # of the first conversion, once its frontend is done
 
         def watched(model: openvino.Model, cf: bool, **options: Any) -> None:
-            if threading.current_thread() is not caller:
-                return simplify(model, cf=cf, **options)  # type: ignore[no-any-return]
-            known = _static_nodes(model, True) if model.is_dynamic() else set()
-            simplify(model, cf=cf or any(lost), **options)
-            lost.append(bool(known and known & _static_nodes(model, False)))
+            if threading.current_thread() is not caller or losses:
+                simplify(model, cf=cf or threading.current_thread() is caller, **options)
+                return
+            known = {node: size for node, size in _sizes(model).items() if size} if model.is_dynamic() else {}
+            losses.append(bool(known))  # until the passes are through: a wrong size may stop them
+            simplify(model, cf=cf, **options)
+            losses[0] = any(known.get(node, size) != size for node, size in _sizes(model).items())
 
         # convert_model has no option that shows the graph between its frontend and its passes.
         offline.apply_moc_transformations = watched
         try:
-            model = convert()
-            return convert() if any(lost) else model
+            try:
+                model = convert()
+            except Exception:
+                if not any(losses):
+                    raise
+            return convert() if any(losses) else model
         finally:
             offline.apply_moc_transformations = simplify
 
 
-def _static_nodes(model: openvino.Model, static: bool) -> set[int]:
-    return {
-        node.get_instance_id()
-        for node in model.get_ops()
-        if all(port.get_partial_shape().is_static for port in node.outputs()) == static
-    }
+def _sizes(model: openvino.Model) -> dict[int, int | None]:
+    """How many elements each node gives, where that is known. A pass may move axes about, but not change this."""
+    shapes = {node.get_instance_id(): node.get_output_partial_shape(0) for node in model.get_ops() if node.outputs()}
+    return {node: math.prod(shape.to_shape()) if shape.is_static else None for node, shape in shapes.items()}
