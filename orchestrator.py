@@ -30,7 +30,7 @@ from .tools.drafts.table import NoDraft
 from .tools.drafts.translator import placeholder
 from .tools.errors import Blocked, RequestError
 from .tools.frameworks import framework, same_ops
-from .tools.gate import fusion
+from .tools.gate import fusion, jobs
 from .tools.gate.final import assess
 from .tools.options import Options
 from .tools.report import STAGES, OpReport, Origin, Progress, Report, StageReport
@@ -179,6 +179,7 @@ def enable(specs: Sequence[OpSpec], options: Options, progress: Progress, guest:
     with Run.open(specs, options, progress) as run:
         if guest:
             run.session.guest, run.session.model = guest, guest.name
+            jobs.no_model_writes.clear()
         needed: dict[str, OpReport] = {}
         asked = [_enable(run, spec, options, needed) for spec in specs]
         return run.finish(asked + [report for op, report in needed.items() if op not in {spec.op for spec in specs}])

@@ -4,6 +4,7 @@ import json
 import pickle
 import re
 import sys
+import threading
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ from ..targets.extension.layout import skeleton
 from ..targets.target import Package
 from ..workspace import sandbox
 from ..workspace.build import CORES
+from .resident import Resident, write_all
 
 SCRIPTS = [Path(__file__).with_name(f"{name}.py") for name in ("worker", "mutate", "describe", "whole")]
 SCRIPTS += Path(__file__).with_name("steps").glob("[!_]*.py")
@@ -29,6 +31,13 @@ MOST_RESULT_BYTES = 256 << 20
 NOISE = re.compile(
     r"^(Exception from src/|Check '.*' failed at src/.*:$|FrontEnd API failed|Summary:|Model wasn't fully).*\n?", re.M
 )
+# Freed memory is overwritten, so a stale result cannot pass for a new one.
+SETTINGS = {"MALLOC_PERTURB_": "165", "OPENBLAS_NUM_THREADS": "1"}
+CONVERTING = ("portable", "fused", "decomposed")
+
+no_model_writes = threading.Event()  # while it is set, jobs may share a resident worker
+_residents: list[Resident] = []
+_starting = threading.Lock()
 
 
 @dataclass
@@ -56,18 +65,17 @@ def run(
 ) -> list[Result]:
     if not tasks:
         return []
-    files = {script.name: script.read_bytes() for script in SCRIPTS}
-    files |= {path: text.encode() for path, text in skeleton().items() if path.startswith("testing/")}
-    files |= {f"workspace/{path}": content for path, content in (package or {}).items()}
+    scripts = {script.name: script.read_bytes() for script in SCRIPTS}
+    scripts |= {path: text.encode() for path, text in skeleton().items() if path.startswith("testing/")}
+    files = {f"workspace/{path}": content for path, content in (package or {}).items()}
     processes = max(1, min(CORES, 4, len(tasks) // 8))
     files["job.pickle"] = pickle.dumps({"mode": mode, "tasks": list(tasks), "processes": processes})
-    with TemporaryDirectory(prefix="opwright-") as name:
+    needs_torch = mode in CONVERTING and all(task["model"].startswith(b"pytorch\n") for task in tasks)
+    resident = _resident(scripts) if needs_torch and no_model_writes.is_set() and room == Room() and not env else None
+    with TemporaryDirectory(prefix="opwright-", dir=resident and resident.folder) as name:
         folder = Path(name)
-        for path, content in files.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_bytes(content)
-        # Freed memory is overwritten, so a stale result cannot pass for a new one.
-        settings = {"MALLOC_PERTURB_": "165", "OPENBLAS_NUM_THREADS": "1", **(env or {})}
+        write_all(folder, files if resident else scripts | files)
+        settings = SETTINGS | dict(env or {})
         policy = sandbox.Policy(
             folder,
             room.readable,
@@ -76,7 +84,8 @@ def run(
             settings,
             gpu=mode.startswith(("opencl", "gpu")),
         )
-        outcome = sandbox.run([sys.executable, "-B", "worker.py"], policy)
+        command = [sys.executable, "-B", "worker.py"]
+        outcome = resident.run(folder, policy.seconds) if resident else sandbox.run(command, policy)
         if room.harvest:
             room.harvest(folder)
         if not (folder / "results").exists() and not outcome.stopped:
@@ -84,6 +93,13 @@ def run(
         missing = outcome.stopped or errors_in(outcome.output, 1000) or "not run, since earlier cases hung"
         steps = 2 if mode == "portable" else 1
         return [_read(folder / "results", index, steps, missing) for index in range(len(tasks))]
+
+
+def _resident(scripts: Mapping[str, bytes]) -> Resident:
+    with _starting:
+        if not _residents or _residents[0].ending:
+            _residents[:] = [Resident(scripts, SETTINGS)]
+        return _residents[0]
 
 
 def _read(folder: Path, index: int, steps: int, missing: str) -> Result:

@@ -5,6 +5,7 @@ Beside it lie job.pickle, `workspace` (the built package, if any) and `testing` 
 """
 
 import ctypes
+import gc
 import importlib
 import json
 import os
@@ -12,7 +13,8 @@ import pickle
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -218,7 +220,8 @@ def main() -> None:
     sys.modules["worker"] = sys.modules[__name__]  # for the scripts of steps/
     if not job["mode"].startswith(("opencl", "onnxruntime")):  # OpenCL's runtime does not load beside OpenVINO
         models = importlib.import_module("testing.models")
-        models.prepare(task["model"] for task in job["tasks"] if isinstance(task.get("model"), bytes))
+        converting = [] if job["mode"] == "direct" else job["tasks"]
+        models.prepare(task["model"] for task in converting if isinstance(task.get("model"), bytes))
     alive = dict(enumerate(job["tasks"]))
     for number, step in enumerate(MODES.get(job["mode"]) or [importlib.import_module(job["mode"]).run]):
         named = {f"{index}-{number}": task for index, task in alive.items()}
@@ -233,5 +236,26 @@ def main() -> None:
     os._exit(0)  # unloading OpenVINO takes longer than most jobs
 
 
+def stay() -> None:
+    """Import PyTorch once, and then run each job that resident.py names in a fork."""
+    importlib.import_module("testing.models").prepare([b"pytorch\n"])
+    gc.freeze()  # or each fork's first collection would copy every page
+
+    def job(folder: Path, seconds: int) -> None:
+        os.setpgid(0, 0)
+        os.chdir(folder)
+        sys.path.insert(0, str(folder))
+        signal.alarm(seconds)
+        main()
+
+    with Path("requests").open() as requests, Path("replies").open("wb", buffering=0) as replies:
+        for name, seconds in map(str.split, requests):
+            child = forked(partial(job, Path(name).resolve(), int(seconds)))
+            code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            with suppress(ProcessLookupError):
+                os.killpg(child, signal.SIGKILL)
+            replies.write(b"late\n" if code == -signal.SIGALRM else b"done\n")
+
+
 if __name__ == "__main__":
-    main()
+    stay() if "--stay" in sys.argv else main()

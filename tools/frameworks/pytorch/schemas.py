@@ -20,6 +20,7 @@ KINDS |= {"List[float]": "floats", "List[bool]": "ints"}
 def names() -> list[str]:
     """An in-place form belongs to its op, where that exists."""
     every = {name.partition(".")[0] for name in torch._C._dispatch_get_all_op_names() if name.startswith("aten::")}
+    every = {name for name in every if overloads(name)}
     return sorted(name for name in every if not (name.endswith("_") and name[:-1] in every))
 
 
@@ -39,7 +40,7 @@ def primary(op: str) -> OpOverload:
 
 
 def spec(op: str) -> OpSpec:
-    if op not in names() or not overloads(op):
+    if op not in names():
         raise RequestError(f"{op} is not a PyTorch op.")
     main = primary(op)
     schema = main._schema

@@ -11,7 +11,9 @@
 #include "openvino/op/convert_promote_types.hpp"
 #include "support/shared.hpp"
 
-namespace opwright::pytorch {
+namespace opwright {
+namespace {
+namespace pytorch {
 
 enum class Operands {
     as_given,
@@ -144,7 +146,9 @@ inline bool register_translator(const std::string& name,
     return register_frontend("aten::" + name, extensions, translate);
 }
 
-}  // namespace opwright::pytorch
+}  // namespace pytorch
+}  // namespace
+}  // namespace opwright
 
 // `signature` is the schema's arguments without their defaults. The overloads' names follow `translate`.
 #define OPWRIGHT_REGISTER_PYTORCH_TRANSLATOR(name, signature, operands, translate, ...)                  \

@@ -35,7 +35,7 @@ def prepare(models: Iterable[bytes]) -> None:
     """Import what these models need, once and before any fork."""
     formats = {name for name in map(format_of, models) if name}
     for name in formats:
-        import_module(f".{name}", __package__)
+        getattr(import_module(f".{name}", __package__), "warm_up", list)()
     if "torch" not in sys.modules:
         # Given any extension, convert_model tries to import PyTorch, which takes a second where it is installed.
         sys.modules["openvino.frontend.pytorch"] = None  # type: ignore[assignment]

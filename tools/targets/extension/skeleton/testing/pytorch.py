@@ -3,6 +3,8 @@
 import json
 import math
 import warnings
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import torch
@@ -57,3 +59,13 @@ def op_info(name: str) -> Any:
     from torch.testing._internal.common_methods_invocations import op_db
 
     return next(info for info in op_db if info.full_name == name)
+
+
+@cache
+def warm_up() -> None:
+    """The first export and the first expansion import for seconds. Nothing here starts a thread."""
+    import_module("openvino.frontend.pytorch.fx_decoder")
+    import_module("openvino.frontend.pytorch.ts_decoder")
+    for how in ("traced", "exported"):
+        capture(Call("x[0] * 2"), how, [(torch.ones(2),), (torch.ones(3),)])
+    torch.ones(1, device="meta").add(1)
