@@ -50,7 +50,7 @@ class Contributor:
         reason = "drafts are off"
         if best.findings and (self.options.drafts or not step.skills):
             try:
-                best = self.judge(step, tree, "draft", self._draft(step, tree))
+                best = self.judge(step, tree, "draft", self.draft(step, tree))
                 reason = f"the draft fails ({' '.join(best.findings[:2])})"
             except NoDraft as cause:
                 reason = f"there is no draft, since {cause}"
@@ -132,7 +132,7 @@ class Contributor:
         unfinished = [] if ending.outcome in ("done", "no_change") else ["The model did not finish."]
         return Attempt("model", left.edits, left.faults + unfinished, left.checks, (ending.outcome, ending.summary))
 
-    def _draft(self, step: Step, tree: Tree) -> Edits:
+    def draft(self, step: Step, tree: Tree) -> Edits:
         try:
             return step.draft(tree)
         except NoDraft:

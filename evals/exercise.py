@@ -23,6 +23,7 @@ from ..tools.targets.target import Parts
 from .task import SOLUTIONS, EvalTask
 
 AGENTS = {agent.stage: agent for agent in (CORE, FRONTEND, CPU, GPU, FUSION)}
+OWN_SKILLS = {"onnx": ["onnx-add-op", "onnxtxt"], "onnx-mlir": ["onnx-mlir-add-op"]}  # by checkout
 # The same in every trial and arm, so that arms meet equal cases and a task's proof holds for each trial.
 SEEN, UNSEEN = 1, 2
 
@@ -41,12 +42,14 @@ class Grade(NamedTuple):
 
 def spec_of(task: EvalTask) -> OpSpec:
     if definition := task.definition:
-        return spec_from_definition(definition, types=task.types)
-    return framework("onnx").spec(task.op)
+        return spec_from_definition(definition, types=task.types, revises=task.checkout == "onnx")
+    return framework(task.source).spec(task.op)
 
 
 def skills_of(task: EvalTask) -> list[str]:
     """Those that its agents may load. Any stage of a pipeline may call for the custom op."""
+    if task.checkout in OWN_SKILLS:
+        return OWN_SKILLS[task.checkout]
     stages = ("core", *task.asks) if task.stage == "pipeline" else task.stages
     return [skill for stage, agent in AGENTS.items() if stage in stages for skill in agent.skills]
 

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from ..tools.errors import RequestError
 from ..tools.report import Stage
@@ -49,6 +49,10 @@ class EvalTask(Frozen):
     given: tuple[Stage, ...] = ()  # the stages whose solution is in place at the start
     remove: tuple[str, ...] = ()
     edits: tuple[Edit, ...] = ()
+    # Left out while unset, so that stored trials of the other tasks keep their keys.
+    checkout: Literal["openvino", "onnx", "onnx-mlir"] | None = Field(default=None, exclude_if=lambda value: not value)
+    step: str | None = Field(default=None, exclude_if=lambda value: not value)  # in a checkout; unset for all
+    source: str = Field(default="onnx", exclude_if=lambda value: value == "onnx")  # the op's framework
 
     @property
     def stages(self) -> tuple[Stage, ...]:

@@ -26,6 +26,7 @@ from ..tools.targets.target import Parts
 from ..tools.workspace.build import BuildError
 from ..tools.workspace.cache import digest, write_if_changed
 from .arms import Arm, Pages
+from .checkouts import CheckoutExercise
 from .exercise import AGENTS, Ending, Exercise, Grade, spec_of
 from .results import Key, Trial
 from .task import EvalTask
@@ -80,7 +81,7 @@ def run_trial(plan: Plan) -> Trial:
 
 def _attempt(plan: Plan, session: Session, folder: Path) -> Grade:
     task = plan.task
-    if "gpu" in task.stages:
+    if "gpu" in task.stages and not task.checkout:
         opencl.device()  # before a model is paid for work that cannot be graded
     for path, text in plan.pages.items():
         write_if_changed(folder / "skills" / path, text.encode())
@@ -93,19 +94,26 @@ def _attempt(plan: Plan, session: Session, folder: Path) -> Grade:
         skills=folder / "skills",
         budget=plan.budget,
     )
-    exercise = Exercise(task, Job(spec_of(task), open_target(options.into), options, session, folder / "scratch"))
-    start = exercise.start()
-    if task.stage == "pipeline":
-        ending = _pipeline(exercise.job)
+    if task.checkout:
+        grade = CheckoutExercise(task, options, session, folder).attempt()
     else:
-        ending = (_by_model if plan.model else _by_drafts)(exercise, task.stage, start)
-    grade = exercise.grade(start, ending)
+        grade = _in_a_workspace(
+            task, Job(spec_of(task), open_target(options.into), options, session, folder / "scratch")
+        )
     if grade.cause and (fault := _server_fault(entries(session.transcript.read()))):
         return Grade(SERVER_FAULT, fault)
     session.transcript.add(
         "gate", "failed" if grade.cause else "passed", f"{grade.cause or ''}\n{grade.detail}".strip()
     )
     return grade
+
+
+def _in_a_workspace(task: EvalTask, job: Job) -> Grade:
+    exercise = Exercise(task, job)
+    start = exercise.start()
+    if task.stage == "pipeline":
+        return exercise.grade(start, _pipeline(job))
+    return exercise.grade(start, (_by_model if job.session.model else _by_drafts)(exercise, task.stage, start))
 
 
 def _by_model(exercise: Exercise, name: Stage, start: Parts) -> Ending:

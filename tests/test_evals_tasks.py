@@ -16,7 +16,7 @@ from opwright.tools.report import STAGES
 from opwright.tools.targets import open_target
 
 SAMPLE = {"frontend-huber-default", "frontend-det-escalate", "gpu-isru-double"}
-BY_OP = sorted(all_tasks().values(), key=lambda task: task.op)
+BY_OP = sorted((task for task in all_tasks().values() if not task.checkout), key=lambda task: task.op)
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,9 @@
 """The copy of a checkout in which commands run and models work. One serves all branches, so builds are incremental."""
 
 import os
+import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from ...workspace import sandbox
@@ -23,6 +25,11 @@ class Mirror:
         self._box = self._folder / "box"  # all that the sandbox may write; git's index lies outside it
         self.source = self._box / "source"
         self._submodules: list[Path] = []
+        write_if_changed(self._folder / "checkout", bytes(self._checkout))
+        for note in self._folder.parent.glob("*/checkout"):  # a build is large, and of no use once its checkout is gone
+            with suppress(OSError):
+                if not Path(os.fsdecode(note.read_bytes())).exists():
+                    shutil.rmtree(note.parent)
 
     def show(self, tree: Tree, clean: bool = True) -> None:
         """Make the copy equal to `tree`. Files that are equal already keep their times, and ignored ones stay."""

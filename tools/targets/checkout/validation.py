@@ -1,7 +1,6 @@
 """The project's own build and tests. Nothing passes without a build that holds the change, and a test that ran."""
 
 from dataclasses import replace
-from functools import cached_property
 
 from ...errors import Blocked
 from ...logs import errors_in
@@ -22,11 +21,10 @@ class Validator:
         own = replace(defaults, build=build, ready="true") if build else defaults
         self.commands = replace(own, test=test or own.test)
 
-    @cached_property
-    def obstacle(self) -> str | None:
-        """Why there can be no build."""
+    def obstacle(self, tree: Tree) -> str | None:
+        """Why there can be no build. It leaves the copy ready for one."""
         try:
-            self.mirror.source.mkdir(parents=True, exist_ok=True)
+            self.mirror.show(tree)
             outcome = self.mirror.run(self.commands.ready)
         except Blocked as cause:
             return str(cause)
@@ -34,9 +32,8 @@ class Validator:
 
     def build(self, tree: Tree) -> Check:
         check = Check(name="build", result="blocked", command=self.commands.build)
-        if self.obstacle:
-            return check.model_copy(update={"detail": self.obstacle})
-        self.mirror.show(tree)
+        if obstacle := self.obstacle(tree):
+            return check.model_copy(update={"detail": obstacle})
         if not (outcome := self.mirror.run(self.commands.build)).ok:
             return check.model_copy(update={"result": "failed", "detail": f"the build failed:\n{_said(outcome)}"})
         if self.commands.holds and not (outcome := self.mirror.run(self.commands.holds)).ok:

@@ -61,7 +61,7 @@ def _flaws(change: Change, schema: Schema) -> list[str]:
 def draft(change: Change, tree: Tree, placeholder: bool = False) -> Edits:
     start, schema = tree, change.schema(tree)
     if not schema:
-        tree = _with_schema(change, _retired(change, tree), placeholder)
+        tree = _with_schema(change, retired(change, tree), placeholder)
     elif not schema.has_inference and _inference(change) == SAME_AS_INPUT:
         text = tree.read(schema.path)
         end = cpp.masked(text).rindex(")", 0, schema.item.end)
@@ -87,7 +87,7 @@ def _registered(change: Change, tree: Tree, version: int) -> Tree:
     return tree.with_edits({SETS: text})
 
 
-def _retired(change: Change, tree: Tree) -> Tree:
+def retired(change: Change, tree: Tree) -> Tree:
     """Helpers that only the old schema uses go with it. Those that stay in use go to utils.h, so none is copied."""
     previous = next(
         (s for s in change.op(tree).schemas() if change.previous and s.version == change.previous.version), None
