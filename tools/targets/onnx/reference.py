@@ -88,7 +88,7 @@ def _class(change: Change, name: str, placeholder: bool) -> str:
     if awkward := [each for each in attributes if keyword.iskeyword(each) or each in ("np", "onnx", "self")]:
         raise NoDraft(f"Python cannot take an attribute named {awkward[0]} as an argument")
     values = [*function.input, *(output for node in function.node for output in node.output)]
-    names = py_names(values, {*attributes, *TAKEN, "body", "inputs", "attributes", "evaluator"})
+    names = py_names(values, {*attributes, *TAKEN, "body", "inputs", "attributes", "attribute", "value", "evaluator"})
     parameters = [*(names[each] for each in function.input), *(f"{each}=None" for each in attributes)]
     table = NUMPY["any"] | (NUMPY["floats"] if set(spec.types[spec.main_type]) <= set(FLOATS) else {})
     lines = [_line(node, names, table) for node in function.node]

@@ -5,6 +5,7 @@ import runpy
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import onnx
 from onnx.reference import ReferenceEvaluator
@@ -14,11 +15,14 @@ NEEDS_THE_TREE = 3
 
 def main(name: str, version: int) -> None:
     installed, definition = onnx.defs.get_schema, Path("definition").read_text()
-    if definition:  # stands in for the new schema, which only a build has
-        new = SimpleNamespace(function_body=onnx.parser.parse_function(definition))
-        vars(onnx.defs)["get_schema"] = lambda *args, **more: (
-            new if args == (name, version) else installed(*args, **more)
-        )
+
+    def get_schema(*args: Any, **more: Any) -> Any:
+        """Stands in for the new schema, which only a build has."""
+        if definition and args == (name, version):
+            return SimpleNamespace(function_body=onnx.parser.parse_function(definition))
+        return installed(*args, **more)
+
+    vars(onnx.defs)["get_schema"] = get_schema
     try:
         module = runpy.run_path("reference.py")
     except ImportError as error:

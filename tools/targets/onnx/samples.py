@@ -49,6 +49,8 @@ def samples(spec: OpSpec, seed: int = 0, shapes: Sequence[tuple[int, ...]] = SHA
 
     if not (found := list(find("", first, {}))):
         raise NoDraft(f"no small input was found on which {spec.name} gives finite values")
+    if not agree(found[0].outputs, evaluate(spec, found[0])):
+        raise NoDraft(f"{spec.name} gives other values each time")
     for attribute in spec.attributes:
         values = [each for each in attribute.choices if each != attribute.default] or [_other_value(attribute)]
         for value in [] if attribute.required or values == [None] else values[:MOST_VARIANTS]:

@@ -95,12 +95,13 @@ def retired(change: Change, tree: Tree) -> Tree:
     if not previous or previous.path.endswith("/old.cc"):
         return tree
     folder, text = previous.path.rpartition("/")[0], tree.read(previous.path)
-    helpers = helpers_in(text)
+    old_path, header = f"{folder}/old.cc", f"{folder}/utils.h"
+    in_reach = re.findall(r"(?m)^extern [^;]*?(\w+)\([^()]*\);", tree.code(old_path))
+    helpers = [item for item in helpers_in(text) if item.name not in in_reach]
     used = cpp.used_by([previous.item], helpers)
     kept = [item for item in cpp.items(text) if item not in used and item != previous.item]
     inherited = [item for item in used if item.name == _inherited_inference(change)]
     shared = [item for item in used if item in [*inherited, *cpp.used_by(kept + inherited, helpers)]]
-    old_path, header = f"{folder}/old.cc", f"{folder}/utils.h"
     if not tree.exists(old_path):
         raise NoDraft(f"{folder} has no old.cc yet")
     rivals = [old_path, *tree.glob(f"{folder}/utils.*"), *tree.find(re.escape(header), "onnx/**/*.cc")]
