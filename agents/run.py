@@ -5,7 +5,7 @@ import secrets
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,9 +44,14 @@ class Run:
         """The folder is named after the request, so the same request finds what an interrupted one left."""
         target = open_target(options.into)
         absolute = options.model_copy(update={"into": target.root})
-        request = {"specs": [spec.model_dump() for spec in specs], "options": absolute.model_dump(mode="json")}
-        name = digest([json.dumps(request["specs"]), absolute.model_dump_json(exclude={"budget", "jobs", "scheduler"})])
+        request = {
+            "format": 2,
+            "specs": [each.model_dump() for each in specs],
+            "options": absolute.model_dump(mode="json"),
+        }
+        name = _name(specs, absolute)
         with FileLock(cache_dir("locks") / name):
+            _adopt_format_1(name)
             folder = cache_dir("unfinished", name)
             if specs:
                 write_if_changed(folder / "request.json", json.dumps(request).encode())
@@ -65,10 +70,9 @@ class Run:
     def interrupted(into: Path) -> tuple[list[OpSpec], Options]:
         """The latest unfinished request for this target."""
         for path in sorted(cache_dir("unfinished").glob("*/request.json"), key=lambda path: -path.stat().st_mtime):
-            request = json.loads(path.read_bytes())
-            options = Options.model_validate(request["options"])
+            specs, options = _request(json.loads(path.read_bytes()))
             if options.into == open_target(into).root:
-                return [OpSpec.model_validate(spec) for spec in request["specs"]], options
+                return specs, options
         raise RequestError(f"No run into {into} was interrupted, so there is nothing to resume.")
 
     def job(self, spec: OpSpec, options: Options | None = None) -> Job:
@@ -121,3 +125,22 @@ class Run:
 
 def _thread(job: Job, attempt: int) -> RunnableConfig:
     return {"configurable": {"thread_id": f"{job.spec.op} {job.options.stages} {attempt}"}}
+
+
+def _request(stored: dict[str, Any]) -> tuple[list[OpSpec], Options]:
+    return [OpSpec.model_validate(spec) for spec in stored["specs"]], Options.model_validate(stored["options"])
+
+
+def _name(specs: Sequence[OpSpec], options: Options) -> str:
+    """Without defaults, so that a field that a later version adds changes no name."""
+    asked = options.model_dump_json(exclude={"budget", "jobs", "scheduler"}, exclude_defaults=True)
+    return digest([*(spec.model_dump_json(exclude_defaults=True) for spec in specs), asked])
+
+
+def _adopt_format_1(name: str) -> None:
+    """Those runs' folders were named after their defaults too."""
+    for path in cache_dir("unfinished").glob("*/request.json"):
+        with suppress(OSError):  # another run has just finished, or this request has a folder already
+            stored = json.loads(path.read_bytes())
+            if "format" not in stored and _name(*_request(stored)) == name:
+                path.parent.rename(path.parent.with_name(name))

@@ -1,4 +1,4 @@
-"""Count ONNX's node tests that pass: on the stock wheel, through a workspace, and on ONNX Runtime."""
+"""Count a framework's own tests that pass on the stock wheel, and through a workspace."""
 
 from collections import Counter
 from dataclasses import replace

@@ -41,12 +41,10 @@ def chat(context: typer.Context, into: Into = WORKSPACE, model: Model = None, no
 def enable(
     request: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="REQUEST...", help="Op names, a sentence, an .onnx model, or op specs (.onnxtxt, .json, .md)."
-        ),
+        typer.Argument(metavar="REQUEST...", help="Op names, a sentence, a model, or op specs (.onnxtxt, .json, .md)."),
     ] = None,
     into: Into = WORKSPACE,
-    source: Annotated[str, typer.Option("--from", metavar="FRAMEWORK", help="The framework of the ops.")] = "onnx",
+    source: Annotated[str, typer.Option("--from", metavar="FRAMEWORK", help="onnx, pytorch or tensorflow.")] = "onnx",
     stages: Annotated[
         str | None,
         typer.Option(metavar="LIST", help="all, or some of core,frontend,cpu,gpu,fusion; also for an op that works."),
@@ -174,13 +172,18 @@ def promote(op: Annotated[str, typer.Argument(metavar="OP", help="The op's name.
 def conformance(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The workspace.")] = WORKSPACE,
     atol: Annotated[float, typer.Option(min=0, metavar="X", help="Add this to each test's own tolerance.")] = 0,
+    source: Annotated[str, typer.Option("--from", metavar="FRAMEWORK", help="onnx or pytorch.")] = "onnx",
 ) -> Outcome:
-    """Count ONNX's node tests that pass with a workspace, without it, and on ONNX Runtime."""
-    from ..evals.conformance import count
+    """Count a framework's own tests that pass with a workspace, and without it."""
+    from ..evals import conformance, conformance_pytorch
     from .render import show_conformance
 
-    screen(stderr=True).say("Running ONNX's node tests three times; this takes a minute or two.")
-    counted = count(folder, atol)
+    if source.lower() not in ("onnx", "pytorch"):
+        raise RequestError(f"There are no tests of {source} to count. Give onnx or pytorch.")
+    if atol and source.lower() != "onnx":
+        raise RequestError("--atol is for ONNX's tests.")
+    screen(stderr=True).say("Running the framework's tests with and without the workspace; this takes minutes.")
+    counted = conformance.count(folder, atol) if source.lower() == "onnx" else conformance_pytorch.count(folder)
     show_conformance(screen(), counted)
     return Outcome(counted.model_dump(), 1 if counted.regressions or counted.newly_wrong else 0)
 
@@ -223,8 +226,7 @@ def _run(arguments: Sequence[str]) -> Outcome:
     try:
         result = typer.main.get_command(app).main(arguments, "opwright", standalone_mode=False)
     except typer.TyperException as error:
-        scope = " This version takes ONNX op names, ONNX models and op specs." if "enable" in arguments else ""
-        return _failure(f"{error.format_message().rstrip('.')}.{scope} See --help.", 2)
+        return _failure(f"{error.format_message().rstrip('.')}. See --help.", 2)
     except RequestError as error:
         return _failure(str(error), 2)
     except (Blocked, OSError) as error:

@@ -34,6 +34,7 @@ class Change:
     report: OpReport
     graph_nodes: int  # the size of the subgraph that its fusion replaces
     origin: Origin | None = None  # set when a model wrote any of it
+    verb: str = "Enable"  # of its commit
 
 
 class Target(Protocol):

@@ -1,5 +1,6 @@
 """PyTorch's own test samples, its OpInfos, and the calls of an op that they make."""
 
+import inspect
 import json
 import warnings
 from collections import defaultdict
@@ -7,8 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
-from itertools import islice
-from pathlib import Path
+from itertools import islice, starmap
 from typing import Any, NamedTuple
 
 import torch
@@ -60,6 +60,12 @@ def sources(op: str) -> list[Source]:
     return own or sorted(found, key=lambda each: (each.inner, each.calls))[:3]
 
 
+def ops_of(name: str) -> list[str]:
+    """The ops that an OpInfo calls, the outer ones first."""
+    found = {op: source for op, each in _index().items() for source in starmap(Source, each) if source.name == name}
+    return sorted(found, key=lambda op: (found[op].inner, found[op].alias is not None, len(_index()[op])))
+
+
 def calls(op: str, source: Source, dtype: str) -> Iterator[Call]:
     """The op's last call in each sample."""
     for sample in samples(source.name, dtype):
@@ -83,7 +89,7 @@ def _record(name: str, alias: int | None, inner: bool, sample: Any, keep: Callab
 
 @cache
 def _index() -> dict[str, list[Any]]:
-    path = cache_dir("pytorch") / f"{digest([torch.__version__, Path(__file__).read_bytes()])}.json"
+    path = cache_dir("pytorch") / f"{digest([torch.__version__, inspect.getsource(_indexed)])}.json"
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
             write_if_changed(path, json.dumps(_indexed()).encode())

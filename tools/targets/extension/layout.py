@@ -1,5 +1,6 @@
 """Where things lie in an extension workspace, and the files that every workspace starts with."""
 
+import itertools
 import json
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -11,7 +12,7 @@ from ...errors import RequestError
 from ...report import Origin, Route, Stage, State
 from ...workspace.build import Tree
 
-FORMAT = 1
+FORMAT = 2
 SKELETON = Path(__file__).with_name("skeleton")
 LIBRARY, VERSION_STAMP = "build/libopwright_ops.so", "build/openvino_version"
 STAGE_FILES: dict[Stage, tuple[str, ...]] = {
@@ -43,6 +44,7 @@ class Manifest(pydantic.BaseModel):
     format: int = FORMAT
     ops: dict[str, Entry] = {}
     rewrites: list[str] = []  # of rewrites.py: those that measured faster in a model
+    shared: dict[str, str] = {}  # git's blob id of each shared file as opwright wrote it; format 1 has none
 
     @classmethod
     def read(cls, root: Path) -> "Manifest":
@@ -66,11 +68,11 @@ class Manifest(pydantic.BaseModel):
 def skeleton() -> Tree:
     # Packaging tools drop dot files, so .gitignore is shipped under another name.
     files = (path for path in sorted(SKELETON.rglob("*")) if path.is_file() and "__pycache__" not in path.parts)
-    return {path.relative_to(SKELETON).as_posix().replace("gitignore", ".gitignore"): _text(path) for path in files}
+    return {path.relative_to(SKELETON).as_posix().replace("gitignore", ".gitignore"): text_of(path) for path in files}
 
 
 def read_folder(folder: Path) -> dict[str, str]:
-    return {path.name: _text(path) for path in sorted(folder.glob("[!.]*")) if path.suffix in SOURCE_SUFFIXES}
+    return {path.name: text_of(path) for path in sorted(folder.glob("[!.]*")) if path.suffix in SOURCE_SUFFIXES}
 
 
 def under(folder: str, files: Mapping[str, str]) -> dict[str, str]:
@@ -86,5 +88,12 @@ def gpu_config(tree: Tree) -> str:
     return "".join(text.rstrip() + "\n" for path, text in sorted(tree.items()) if PurePosixPath(path).name == "gpu.xml")
 
 
-def _text(path: Path) -> str:
+def text_of(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def keep_copy(path: Path) -> Path:
+    copies = (path.with_name(f"{path.name}{number or ''}.orig") for number in itertools.count())
+    kept = next(copy for copy in copies if not copy.exists())
+    kept.write_bytes(path.read_bytes())
+    return kept

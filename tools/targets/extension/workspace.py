@@ -1,10 +1,11 @@
 """The extension workspace: a folder of ops that builds into one library and works without opwright."""
 
 import importlib.util
-import itertools
+import logging
 import shutil
 import sys
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
@@ -22,7 +23,7 @@ from ...workspace import build, repository, sandbox
 from ...workspace.build import BuildError, Tree
 from ...workspace.cache import cache_dir, digest, write_if_changed
 from ..target import EXPANSION, Change, Conflict, Package, Parts, expansion_uses
-from . import layout, symbols
+from . import layout, symbols, upgrade
 from .layout import LIBRARY, STAGE_FILES, VERSION_STAMP, Entry, Fusion, Manifest
 
 
@@ -131,7 +132,7 @@ class Extension:
             if always:  # an earlier run may have left the op's files uncommitted
                 paths = (self.root / _folder(change.spec) / name for name in change.parts)
                 written += [path for path in paths if not repository.is_tracked(repo, path)]
-            verb = "Scaffold" if change.report.state == "scaffolded" else "Enable"
+            verb = "Scaffold" if change.report.state == "scaffolded" else change.verb
             return notes + self._record(repo, written, f"{verb} {change.spec.op}", always)
 
     def create(self) -> None:
@@ -165,6 +166,24 @@ class Extension:
             self._build()
 
     def refresh(self) -> list[str]:
+        return self._upgrade() + self._follow_openvino()
+
+    def _upgrade(self) -> list[str]:
+        if not (self.root / "manifest.json").exists():
+            return []
+        with self._lock():
+            manifest, repo = Manifest.read(self.root), repository.find(self.root)
+            if manifest.shared == upgrade.blob_ids():
+                return []
+            changed, notes = upgrade.upgrade(self.root, upgrade.recorded(manifest), repo)
+            manifest.format, manifest.shared = layout.FORMAT, upgrade.blob_ids()
+            write_if_changed(self.root / "manifest.json", manifest.text().encode())
+            with suppress(BuildError, Blocked):  # what comes next reports it
+                self._build()
+            notes += self._record(repo, changed, "Upgrade the shared files", always=False) if repo else []
+        return ["the workspace's shared files were upgraded to this version of opwright", *notes]
+
+    def _follow_openvino(self) -> list[str]:
         stamp, version = self.root / VERSION_STAMP, build.openvino_version()
         if (built_for := stamp.read_text().strip() if stamp.exists() else version) == version:
             return []
@@ -177,6 +196,8 @@ class Extension:
     def load(self) -> ModuleType:
         if not (self.root / "manifest.json").exists():
             raise RequestError(f"There is no workspace at {self.root}. `opwright enable` makes one.")
+        for note in self._upgrade():
+            logging.getLogger("opwright").warning(note)
         try:
             self.build()
         except BuildError as error:
@@ -190,7 +211,8 @@ class Extension:
     def _lay_foundation(self) -> git.Repo:
         repo = repository.find(self.root)
         if not (self.root / "manifest.json").exists():
-            write_if_changed(self.root / "manifest.json", Manifest().text().encode())  # first: it marks a workspace
+            manifest = Manifest(shared=upgrade.blob_ids())
+            write_if_changed(self.root / "manifest.json", manifest.text().encode())  # first: it marks a workspace
         repo = repo or git.Repo.init(self.root)
         for path, text in layout.skeleton().items():
             if not (self.root / path).exists():
@@ -274,9 +296,7 @@ class Extension:
         for name, text in changed.items():
             path = arriving / name
             if now.get(name, text) != text and not repository.is_committed(repo, path):
-                copies = (folder / f"{name}{number or ''}.orig" for number in itertools.count())
-                kept = next(copy for copy in copies if not copy.exists())
-                write_if_changed(kept, path.read_bytes())
+                kept = layout.keep_copy(path)
                 notes.append(f"{name} was replaced; your uncommitted version is kept as {kept}")
             if text is None:
                 path.unlink(missing_ok=True)

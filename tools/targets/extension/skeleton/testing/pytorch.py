@@ -21,6 +21,8 @@ class Call(torch.nn.Module):  # type: ignore[misc]
         """`expression` names its tensors x[0], x[1] and so on."""
         super().__init__()
         self.code = compile(expression, "<call>", "eval")
+        if "op_info" in self.code.co_names:
+            op_info("abs")  # its import must not be captured
 
     def forward(self, *x: torch.Tensor) -> tuple[torch.Tensor, ...]:
         names = {"torch": torch, "aten": torch.ops.aten, "inf": math.inf, "nan": math.nan, "x": x}
