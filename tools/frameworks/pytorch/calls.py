@@ -1,6 +1,7 @@
 """A call of an op: as text that a worker can capture, and as something that eager mode can run."""
 
 import json
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -59,7 +60,7 @@ class Call:
         return self.around.format(f"{self.function}({', '.join(self.arguments)})")
 
     def run(self, tensors: Sequence[torch.Tensor]) -> tuple[torch.Tensor, ...]:
-        with torch.no_grad():
+        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
             return tuple(Module(self.text)(*(tensor.clone() for tensor in tensors)))
 
     def model(self, capture: Capture, feeds: Sequence[Sequence[torch.Tensor]], values: bool) -> bytes:
@@ -100,5 +101,5 @@ def as_array(tensor: torch.Tensor) -> Array:
 
 
 def as_tensor(array: Array) -> torch.Tensor:
-    wide = np.array(array, "float32" if array.dtype == "bfloat16" else array.dtype)
-    return torch.from_numpy(wide).to(getattr(torch, array.dtype.name))
+    bits = np.array(array).view("int16" if array.dtype == "bfloat16" else array.dtype)
+    return torch.from_numpy(bits).view(getattr(torch, array.dtype.name))

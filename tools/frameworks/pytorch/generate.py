@@ -21,7 +21,7 @@ from .calls import CAPTURES, Call, Capture, as_tensor, name_of
 from .reference import Invalid
 
 COMPARISONS: dict[str, str] = tomllib.loads(files(__package__).joinpath("comparisons.toml").read_text())
-SAMPLED, RESIZED, MOST_LOOKED_AT = 12, 4, 300
+SAMPLED, RESIZED, MOST_LOOKED_AT, MOST_ELEMENTS = 12, 4, 300, 20_000
 
 
 def first_samples(spec: OpSpec) -> list[Case]:
@@ -51,6 +51,8 @@ def cases(spec: OpSpec, seed: int, full: bool) -> list[Case]:
     for number, dtype in enumerate(dict.fromkeys(name for source in sources for name in source.types)):
         most = None if full else MOST_LOOKED_AT if number == 0 else SAMPLED
         calls = [call for each in sources if dtype in each.types for call in islice(_calls(spec, each, dtype), most)]
+        small = [call for call in calls if sum(map(torch.numel, call.tensors)) <= MOST_ELEMENTS]
+        calls = calls if full else small or calls[:2]
         calls = _varied([calls[index] for index in rng.permutation(len(calls))])
         usual = [call for call in calls if call.tensors[0].numel() > 1] or calls
         for call in calls if full else calls[:SAMPLED] if number == 0 else usual[:1]:

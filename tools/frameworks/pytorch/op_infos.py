@@ -6,7 +6,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from itertools import islice, starmap
 from typing import Any, NamedTuple
@@ -20,6 +20,8 @@ from ...workspace.cache import cache_dir, digest, write_if_changed
 from .calls import TYPES, Call, Recorder, is_plain, name_of
 
 SAMPLES_INDEXED = 6  # of each OpInfo
+
+quietly = partial(warnings.catch_warnings, action="ignore")
 
 
 class Source(NamedTuple):
@@ -37,7 +39,7 @@ def op_infos() -> dict[str, Any]:
     """Those whose results are not random. The import takes seconds."""
     if not find_spec("expecttest"):
         raise Blocked("PyTorch's test samples need an extra. Install it with: pip install 'opwright[torch]'")
-    with warnings.catch_warnings(action="ignore"):
+    with quietly():
         from torch.testing._internal.common_methods_invocations import op_db
 
     def is_random(info: Any) -> bool:
@@ -50,7 +52,11 @@ def op_infos() -> dict[str, Any]:
 
 def samples(name: str, dtype: str) -> Iterator[Any]:
     with suppress(Exception):  # some makers fail for a type that their op takes
-        yield from op_infos()[name].sample_inputs("cpu", getattr(torch, dtype), set_seed=True)
+        made = iter(op_infos()[name].sample_inputs("cpu", getattr(torch, dtype), set_seed=True))
+        while True:
+            with quietly():
+                sample = next(made)
+            yield sample
 
 
 def sources(op: str) -> list[Source]:
@@ -83,7 +89,7 @@ def _record(name: str, alias: int | None, inner: bool, sample: Any, keep: Callab
     info = op_infos()[name]
     function = info.op if alias is None else info.aliases[alias].op
     # In inference mode, a composite op reaches the recorder whole.
-    with suppress(Exception), torch.inference_mode(not inner), torch.no_grad(), Recorder(keep):
+    with suppress(Exception), quietly(), torch.inference_mode(not inner), torch.no_grad(), Recorder(keep):
         function(sample.input, *sample.args, **sample.kwargs)
 
 

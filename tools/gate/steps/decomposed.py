@@ -25,6 +25,8 @@ def run(task: dict[str, Any], _: Path) -> dict[str, Any]:
     found: list[dict[str, Any]] = []
 
     def add(step: Any, operands: list[Any]) -> list[dict[str, str]]:
+        if step.kind == "aten::to" and step.arguments[0].example.dtype == step.results[0].example.dtype:
+            return operands[:1]
         plain = [each.item() if isinstance(each, torch.Tensor) else each for each in operands]
         usual = [each.default_value for each in step.schema.arguments]
         mask = step.results[0].example.dtype == torch.bool

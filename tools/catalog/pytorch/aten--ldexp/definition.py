@@ -1,2 +1,2 @@
 def ldexp(x, exponent):
-    return (x * torch.exp2(exponent)).to((x / exponent).dtype)
+    return x * torch.exp2(exponent)

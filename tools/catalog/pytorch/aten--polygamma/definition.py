@@ -1,7 +1,7 @@
 def polygamma(order, x):
     if order == 0:
         return torch.digamma(x)
-    wide = x if x.dtype == torch.float64 else x.float()
+    x = x if x.is_floating_point() else x.float()
     power = order + 1
 
     def zeta(q):
@@ -13,7 +13,6 @@ def polygamma(order, x):
         return total
 
     # Below 0 the terms run from x up to its fraction, and mirror those of two other zetas.
-    fraction = wide - wide.floor()
-    mirrored = zeta(fraction) + (-1) ** power * (zeta(1 - fraction) - zeta(1 - wide))
-    result = (-1) ** power * float(math.factorial(order)) * torch.where(wide > 0, zeta(wide), mirrored)
-    return result.to(x.dtype) if x.is_floating_point() else result
+    fraction = x - x.floor()
+    mirrored = zeta(fraction) + (-1) ** power * (zeta(1 - fraction) - zeta(1 - x))
+    return (-1) ** power * float(math.factorial(order)) * torch.where(x > 0, zeta(x), mirrored)

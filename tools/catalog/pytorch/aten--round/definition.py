@@ -1,8 +1,6 @@
 def round_decimals(x, decimals):
     scale = 10.0 ** abs(decimals)
-    wide = x.to(torch.promote_types(x.dtype, torch.float32))
-    rounded = aten.round(wide / scale) * scale if decimals < 0 else aten.round(wide * scale) / scale
-    return rounded.to(x.dtype)
+    return aten.round(x / scale) * scale if decimals < 0 else aten.round(x * scale) / scale
 
 
 def round(x):

@@ -77,6 +77,10 @@ def empty(shape, dtype, **_):
     return torch.zeros(shape, dtype=dtype)
 
 
+def abs(x):
+    return NotImplemented if x.dtype.is_signed else x
+
+
 def masked_fill(x, mask, value):
     return torch.where(mask, value if isinstance(value, torch.Tensor) else x.new_full([], value), x).to(x.dtype)
 

@@ -9,13 +9,14 @@ An op's expansion.json may hold:
 
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch._decomp import decomposition_table
 from torch._ops import OpOverload
+from torch.utils._pytree import tree_map_only
 
 from .steps import CannotExpand, Subgraph, is_view, values_in
 from .tracer import decomposed, loop
@@ -65,10 +66,10 @@ class Rules:
         folder = self._root / "ops" / kind.replace("::", "__").lower()
         recipe = self._recipes.get(kind, {})
         visited.update([] if outermost else [kind])
-        for functions in (_functions(folder / "definition.py"), _functions(HERE / "lowerings.py")):
-            name = op._opname if op.namespace == "aten" else f"{op.namespace}_{op._opname}"
-            if function := functions.get(f"{name}_{op._overloadname}") or functions.get(name):
-                yield function
+        if defined := _function(folder / "definition.py", op):
+            yield partial(_in_f32, defined) if outermost and not is_view(op._schema) else defined
+        if lowered := _function(HERE / "lowerings.py", op):
+            yield lowered
         if op.namespace == "prims":
             yield op.impl_aten
         elif recipe.get("as_traced") or kind in self._translated or (kind in BASE and not outermost):
@@ -82,12 +83,23 @@ class Rules:
                 yield op.decompose
 
 
-def _functions(path: Path) -> dict[str, Callable[..., Any]]:
-    return _compiled(path.read_text(encoding="utf-8-sig"), path) if path.exists() else {}
+def _in_f32(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def widened(tensor: torch.Tensor) -> torch.Tensor:
+        return tensor.float() if tensor.dtype in (torch.half, torch.bfloat16) else tensor
+
+    args, kwargs = tree_map_only(torch.Tensor, widened, (args, kwargs))
+    return function(*args, **kwargs)
+
+
+def _function(path: Path, op: OpOverload) -> Callable[..., Any] | None:
+    """It is named after the op, or after the op and one overload."""
+    functions = _compiled(path, path.stat().st_mtime_ns) if path.exists() else {}
+    name = op._opname if op.namespace == "aten" else f"{op.namespace}_{op._opname}"
+    return functions.get(f"{name}_{op._overloadname}") or functions.get(name)
 
 
 @cache
-def _compiled(source: str, path: Path) -> dict[str, Callable[..., Any]]:
+def _compiled(path: Path, _modified: int) -> dict[str, Callable[..., Any]]:
     names: dict[str, Any] = {"aten": torch.ops.aten, "loop": loop, "math": math, "torch": torch}
-    exec(compile(source, path, "exec"), names)  # the workspace's own code
+    exec(compile(path.read_bytes(), path, "exec"), names)  # the workspace's own code
     return {name: value for name, value in names.items() if getattr(value, "__globals__", None) is names}

@@ -1,6 +1,7 @@
 """Run an op's decomposition on tensors without data, and write down the steps."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol, cast
 
@@ -8,7 +9,7 @@ import torch
 from torch._ops import OpOverload
 from torch.fx.experimental import _config
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes, _get_current_dispatch_mode
-from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_map, tree_map_only, tree_unflatten
 
 from .sizes import Sizes
 from .steps import (
@@ -98,6 +99,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         pure = functional(op)
         operands = {each.name: given[each.name] for each in pure._schema.arguments}
         result = self._call(pure, operands)
+        result = self._in_own_types(result, pure, operands)
         with self:
             if op is not pure:
                 result = self._stored(result, [given[name] for name in written(op)])
@@ -172,6 +174,10 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         values = tree_map_only(torch.Tensor, lambda example: Value(example.to("meta")), examples)
         plain = [tree_map(self._plain, argument) for argument in arguments.values()]
         self._graph.steps.append(Step(op._schema.name, plain, tree_leaves(values), op._schema))
+        if isinstance(values, Value) and torch.Tag.pointwise in op.tags and _may_widen(arguments, examples):
+            cast_to = [values, TYPE_CODES[examples.dtype], False, False, None]
+            values = Value(values.example)
+            self._graph.steps.append(Step("aten::to", cast_to, [values], torch.ops.aten.to.dtype._schema))
         first = next(iter(arguments.values()), None)
         shared = first.memory if is_view(op._schema) and isinstance(first, Traced) else None
         return tree_map_only(Value, lambda value: self._held(value, shared or Memory()), values)
@@ -197,6 +203,15 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         if isinstance(argument, torch.dtype):
             return TYPE_CODES[argument]
         return None if isinstance(argument, torch.device | torch.layout | torch.memory_format) else argument
+
+    def _in_own_types(self, result: Any, op: OpOverload, arguments: dict[str, Any]) -> Any:
+        """So a definition may compute in a wider type than the op's."""
+        results, layout = tree_flatten(result)
+        with suppress(Exception):  # not every op can tell its types without its data
+            types = [each.dtype for each in tree_leaves(_run(op, arguments))]
+            with self:
+                result = tree_unflatten([each.to(kind) for each, kind in zip(results, types, strict=True)], layout)
+        return result
 
     def _stored(self, result: Any, targets: list[Traced]) -> Any:
         """What an in-place or `out=` form leaves. An `out` of another shape is resized, and so is nobody's view."""
@@ -244,6 +259,12 @@ def _run(op: OpOverload, arguments: dict[str, Any]) -> Any:
         return called(op, op, tree_map(lambda each: example(each, "meta"), arguments))
     except RuntimeError:
         return called(op, op, tree_map(lambda each: example(each, "cpu"), arguments))
+
+
+def _may_widen(arguments: dict[str, Any], result: torch.Tensor) -> bool:
+    """OpenVINO promotes types by rules of its own, and takes a Python number beside a 0-D tensor for an f64."""
+    types = {each.dtype for each in arguments.values() if isinstance(each, torch.Tensor)}
+    return result.dtype != torch.bool and (not result.ndim or types - {torch.bool} != {result.dtype})
 
 
 def _as_python(argument: Any, declared: torch.Argument) -> Any:

@@ -1,6 +1,7 @@
 """A PyTorch model as text: one call of an op, how to capture it, and example inputs."""
 
 import json
+import logging
 import math
 import warnings
 from functools import cache
@@ -11,9 +12,6 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 NOT_CAPTURED = "PyTorch cannot capture this call"
-
-warnings.simplefilter("ignore")
-torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
 
 
 class Call(torch.nn.Module):  # type: ignore[misc]
@@ -66,6 +64,9 @@ def op_info(name: str) -> Any:
 @cache
 def warm_up() -> None:
     """The first export and the first expansion import for seconds. Nothing here starts a thread."""
+    warnings.simplefilter("ignore")
+    logging.getLogger("torch._export").setLevel(logging.ERROR)
+    torch.set_num_threads(1)  # OpenMP's threads do not survive a fork
     import_module("openvino.frontend.pytorch.fx_decoder")
     import_module("openvino.frontend.pytorch.ts_decoder")
     for how in ("traced", "exported"):
