@@ -47,7 +47,8 @@ def reproduce(state: State, runtime: Runtime[Job]) -> State:
     job.tell("reproduce", "running", "running the op's cases on the stock wheel")
     checks = job.gate(seed)
     job.tell("reproduce", "passed", f"the stock wheel passes {len(checks.stock.passed)} of {len(checks.cases)} cases")
-    entry = {} if checks.stock.ok else job.entry
+    # An entry's kernels are needed only where its translator emits the custom op. Otherwise they are for speed.
+    entry = job.entry if not checks.stock.ok and job.spec.type_name in job.entry.get("translator.cpp", "") else {}
     kernel = kernel_stages(
         [each for each in STAGES if each in job.options.stages or checks.has({**entry, **base}, each)]
     )

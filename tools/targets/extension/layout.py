@@ -10,7 +10,7 @@ import pydantic
 
 from ...errors import RequestError
 from ...report import Origin, Route, Stage, State
-from ...workspace.build import Tree
+from ...workspace.build import Tree, needed
 
 FORMAT = 2
 SKELETON = Path(__file__).with_name("skeleton")
@@ -80,7 +80,7 @@ def under(folder: str, files: Mapping[str, str]) -> dict[str, str]:
 
 
 def sources(tree: Tree) -> Iterator[str]:
-    return (path for path in sorted(tree) if path.endswith(".cpp"))
+    return iter(needed(tree, (path for path in sorted(tree) if path.endswith(".cpp"))))
 
 
 def gpu_config(tree: Tree) -> str:
