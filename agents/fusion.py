@@ -2,6 +2,7 @@
 
 from ..tools.drafts.fusion import fusion
 from ..tools.drafts.graph import describe
+from ..tools.drafts.scan_fusion import scan_fusion
 from ..tools.drafts.table import NoDraft
 from ..tools.targets.target import Package
 from .stage import Agent, Task
@@ -33,7 +34,7 @@ def _graphs(task: Task) -> str:
 FUSION = Agent(
     "fusion",
     ("add-fusion-transformation",),
-    draft=lambda task: fusion(task.lowered, _translator(task)),
+    draft=lambda task: scan_fusion(task.lowered) or fusion(task.lowered, _translator(task)),
     reads=("op.hpp",),
     briefing=_graphs,
 )

@@ -22,8 +22,6 @@ Language = Literal["reference", "cpu", "opencl"]
 Form = Literal["elementwise", "reduction", "scan"]
 # A value exists once, for each element, or for each line: with the axis kept at size 1, or dropped.
 Extent = Literal["constant", "element", "kept", "dropped"]
-# What a kernel's template may name its own variables. Statements read `length`, the number of elements in a line.
-TEMPLATE_NAMES = frozenset({"length", "step", "lane", "at", "tile", "lines"})
 
 
 @dataclass(frozen=True)
@@ -81,11 +79,9 @@ def context(lowered: Lowered, language: Language) -> dict[str, Any]:
         for index, (name, port) in enumerate(zip(inputs + outputs, ports, strict=True))
     ]
     pointers = {str(tensor["data"]) for tensor in tensors}
-    formulas = [_Printer(lowered, graph, language, pointers).formula() for graph in lowered.graphs]
+    formulas = [Printer(lowered, graph, language, pointers).formula() for graph in lowered.graphs]
     if len({(formula.form, formula.axis) for formula in formulas}) > 1:
         raise NoDraft("its attributes change the form of its definition")
-    if not spec.elementwise and {*inputs, *lowered.attributes} & TEMPLATE_NAMES:
-        raise NoDraft(f"the drafts keep the names {', '.join(sorted(TEMPLATE_NAMES))} for themselves")
     named = (node for graph in lowered.graphs for node in graph.nodes if node.name)
     return {
         "spec": spec,
@@ -125,11 +121,13 @@ def extents(graph: Graph) -> dict[Node, Extent]:
     return found
 
 
-class _Printer:
+class Printer:
+    """Prints one graph. No two of its statements declare the same name."""
+
     def __init__(self, lowered: Lowered, graph: Graph, language: Language, taken: set[str]) -> None:
         self.lowered, self.graph, self.language = lowered, graph, language
         self.names, inputs = lowered.names()
-        self.names.taken |= taken | (TEMPLATE_NAMES if graph.folds else set())
+        self.names.taken |= taken
         self.real = "double" if language == "reference" else "float"
         whole = "long" if language == "opencl" else "int64_t"
         self.kinds = {"f32": self.real, "f64": self.real, "boolean": "bool", "i32": "int", "i64": whole}

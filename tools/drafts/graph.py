@@ -18,6 +18,8 @@ from .table import ALONG, IMPLIED, INLINED, SCANS, Entry, NoDraft, cpp_class, en
 
 REALS = ("f32", "f16", "bf16", "f64")
 CONVERSIONS = ("Convert", "ConvertLike")
+# What the template of a kernel along an axis may name its own variables. Statements read `length`, a line's size.
+TEMPLATE_NAMES = frozenset({"length", "step", "lane", "at", "tile", "lines", "operands", "so_far", "with_numbers"})
 NO_FORM = "it is not element-wise, nor a reduction or a scan along one axis"
 
 
@@ -101,8 +103,12 @@ class Lowered:
     @property
     def attributes(self) -> dict[str, Attribute]:
         """By their variable names."""
-        names = Names()
+        names = Names(self._reserved)
         return {names.new(attribute.name): attribute for attribute in self.spec.attributes}
+
+    @property
+    def _reserved(self) -> frozenset[str]:
+        return frozenset() if self.spec.elementwise else TEMPLATE_NAMES
 
     def variable(self, value: object) -> str | None:
         """The attribute for which `value` is the marker."""
@@ -111,7 +117,7 @@ class Lowered:
 
     def names(self) -> tuple[Names, list[str]]:
         """Fresh names with the attributes' taken, and those of the inputs."""
-        names = Names(frozenset(self.attributes))
+        names = Names(self._reserved | frozenset(self.attributes))
         return names, [names.new(port.name) for port in self.spec.inputs]
 
 

@@ -2,21 +2,21 @@
 
 from .forms import context
 from .graph import Lowered
+from .lines import programs
 from .source import render
 from .table import NoDraft
 
 
 def core(lowered: Lowered) -> dict[str, str]:
-    if not lowered.spec.elementwise:
-        raise NoDraft("it is not element-wise")
     given = context(lowered, "reference")
     return render("op.hpp", **given) | render("op.cpp", **given)
 
 
 def cpu(lowered: Lowered) -> dict[str, str]:
-    if not lowered.spec.elementwise:
-        raise NoDraft("it is not element-wise")
-    return render("cpu.cpp", **context(lowered, "cpu"))
+    given = context(lowered, "cpu")
+    if given["form"] == "elementwise":
+        return render("cpu.cpp", **given)
+    return {"cpu.cpp": render("cpu_lines.cpp", **given, programs=programs(lowered))["cpu_lines.cpp"]}
 
 
 def gpu(lowered: Lowered) -> dict[str, str]:

@@ -41,9 +41,9 @@ class _Printer:
         if entry.header and (entry.helper or self.accurate):
             self.headers.add(entry.header)
         operands = [self.operand(each, node) for each in node.operands]
-        if self.accurate and entry.accurate:
-            return entry.accurate.format(*operands)
         attributes = {key: self.attribute(value) for key, value in node.attributes.items()}
+        if self.accurate and entry.accurate:
+            return entry.accurate.format(*operands, **attributes)
         if entry.helper:
             return entry.helper.format(*operands, **attributes)
         arguments = entry.arguments.format(*operands, **attributes) if entry.arguments else ", ".join(operands)

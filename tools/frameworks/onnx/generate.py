@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from numpy.random import Generator
 from ...cases import Array, Case, Feed, is_float
 from ...spec import FLOATS, OpSpec
 from . import examples, schemas, values
+from .axes import axis_attributes
 from .models import input_types, make_model, op_model
 from .reference import Invalid, Reference
 
@@ -44,7 +45,14 @@ def cases(spec: OpSpec, seed: int, full: bool, tests: list[Case]) -> list[Case]:
     rng = np.random.default_rng(seed)
     found: list[Case] = []
     for _ in range(8 if full else 1):
-        for options in elementwise_plans(spec, rng) if spec.elementwise else _variations(spec, rng, tests):
+        plans: Iterable[Iterable[Plan]]
+        if spec.elementwise:
+            plans = elementwise_plans(spec, rng)
+        elif not spec.standard and (axes := axis_attributes(spec)) is not None:
+            plans = _along_an_axis(spec, rng, axes)
+        else:
+            plans = _variations(spec, rng, tests)
+        for options in plans:
             for plan in options:  # the first that ONNX accepts
                 with contextlib.suppress(Invalid):
                     found.append(_case(spec, plan, f"{plan.label}_{len(found)}"))
@@ -107,6 +115,48 @@ def elementwise_plans(spec: OpSpec, rng: Generator) -> Iterator[list[Plan]]:
         yield plan("threaded_broadcast", main, [large, *[(5, 1)] * (count - 1)])
         yield plan("threaded_rows", main, [*[large[2:]] * (count - 1), large])
         yield plan("constant_operand", main, [(2, 3, 9), *[(3, 1)] * (count - 1)], constants=(count - 1,))
+
+
+def _along_an_axis(spec: OpSpec, rng: Generator, axes: list[str]) -> Iterator[list[Plan]]:
+    """A kernel takes another path for each layout of its lines. Where the axis is fixed, only some plans are valid."""
+    types, turns = spec.types[spec.main_type], itertools.cycle(_attribute_sets(spec, rng))
+    main = types[0]
+
+    def plan(label: str, dtype: str, axis: int, *shapes: Shape, fill: Fill = values.typical, **more: Any) -> Plan:
+        kinds = input_types(spec, dtype)
+        others = more.pop("others", None)
+        feeds = [[fill(rng, others if i and others else s, kind) for i, kind in enumerate(kinds)] for s in shapes]
+        return Plan(label, dtype, next(turns) | dict.fromkeys(axes, axis), feeds, **more)
+
+    def holding(*specials: float) -> Fill:
+        def fill(rng: Generator, shape: Sequence[int], dtype: str) -> Array:
+            made = values.typical(rng, shape, dtype)
+            made.flat[rng.choice(made.size, 2 * len(specials), replace=False)] = specials * 2
+            return made
+
+        return fill
+
+    for rank in range(1, 6):
+        for axis in {int(rng.integers(rank)), int(rng.integers(-rank, 0))}:
+            shape = _shape(rng, rank, 7 if rank < 5 else 4)
+            yield [plan(f"rank{rank}", main, axis, shape, shape)]
+    for dtype in types:
+        yield [plan(dtype, dtype, -1, _shape(rng, 3), _shape(rng, 3), dynamic=True)]
+    for axis in range(3):
+        for label, size in (("single", 1), ("long", int(rng.integers(100, 300)))):
+            shape = tuple(size if index == axis else int(rng.integers(2, 4)) for index in range(3))
+            fill = values.near_one if label == "long" else values.typical
+            yield [plan(label, main, axis, shape, fill=fill)]
+        emptied = [tuple(size if index == axis else 3 for index in range(3)) for size in (2, 0)]
+        yield [plan("empty", main, 1, *emptied, dynamic=True)]
+    rows = int(rng.integers(260, 300))
+    for axis, shape in [(-1, (rows, 251)), (0, (rows, 251)), (-1, (3, 1, 2309)), (1, (2, 3, 2309)), (1, (5, 1031, 7))]:
+        yield [plan("threaded", main, axis, shape, fill=values.near_one)]
+    if main in FLOATS:
+        for axis, specials in itertools.product((0, -1), [(np.nan,), (np.inf, -np.inf, 0.0)]):
+            yield [plan("special", main, axis, (5, 6, 37), fill=holding(*specials))]
+    if len(spec.inputs) > 1:
+        yield from ([plan("broadcast", main, axis, (4, 5, 6), others=(6,))] for axis in (1, -1))
 
 
 def _shape(rng: Generator, rank: int, largest: int = 7) -> Shape:

@@ -1,0 +1,38 @@
+"""Draft the fusion of a scan that OpenVINO lacks. Its portable form is one Loop, which says what it computes."""
+
+from .graph import CONVERSIONS, Graph, Lowered, Node
+from .source import literal, render
+from .table import NoDraft
+
+
+def scan_fusion(lowered: Lowered) -> dict[str, str] | None:
+    """None for an op whose stock graph holds no such Loop."""
+    if not any(node.entry.helper for graph in lowered.graphs for node in graph.folds):
+        return None
+    forms = [_form(lowered, graph) for graph in lowered.graphs]
+    text = render("scan_fusion.cpp", spec=lowered.spec, forms=forms)["scan_fusion.cpp"]
+    return {"fusion.cpp": text}
+
+
+def _form(lowered: Lowered, graph: Graph) -> dict[str, list[str]]:
+    (scan,) = graph.folds
+    if [_source(node) for node in graph.outputs] != [scan] or [_source(scan.operands[0])] != graph.inputs:
+        raise NoDraft(f"its definition holds other steps beside its {scan.type}")
+    axis = int(scan.operands[1].value or 0)
+    variable = lowered.variable(axis)
+    tests = {"fold": scan.entry.fold, **{key: bool(scan.attributes[key]) for key in ("exclusive", "reverse")}}
+    known = lowered.spec.defaults | graph.variant
+    if unknown := [a.name for name, a in lowered.attributes.items() if name != variable and a.name not in known]:
+        raise NoDraft(f"its graph does not show its attribute {unknown[0]}")
+    return {
+        "tests": [
+            f"scan->{key} == {literal(value)}" for key, value in (tests | ({} if variable else {"axis": axis})).items()
+        ],
+        "arguments": [
+            "scan->axis" if name == variable else literal(known[a.name]) for name, a in lowered.attributes.items()
+        ],
+    }
+
+
+def _source(node: Node) -> Node:
+    return _source(node.data[0]) if node.type in CONVERSIONS and node.is_real and node.data[0].is_real else node
