@@ -118,7 +118,7 @@ class Run:
     def _key(self, job: Job) -> tuple[str, ...]:
         own = job.spec.definition if job.spec.definition_source == "user" else ""
         asked = repr(
-            [job.spec.types, job.options.model_dump(include={"stages", "cuts", "for_speed", "full", "commit"})]
+            [job.spec.types, job.options.model_dump(include={"stages", "cuts", "for_speed", "full", "commit", "tune"})]
         )
         return self.target.fingerprint(job.spec), job.spec.op, own or "", asked
 

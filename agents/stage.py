@@ -36,6 +36,7 @@ class Agent:
     tune: Callable[["Task", Parts], Parts] = lambda _, files: files
     # More tools for its model, from the files as they are now and a way to write one of them.
     tools: Callable[["Task", Callable[[], Parts], Callable[[str, str], None]], Sequence["BaseTool"]] = lambda *_: ()
+    improve: Callable[["Task", "Attempt"], "Attempt"] = lambda _, best: best  # one that passes, under --tune
     assemble: Callable[["Task", Parts], Parts] = lambda _, parts: parts  # makes those into the stage's own
     reads: tuple[str, ...] = ()  # other stages' files that its model is shown
     briefing: Callable[["Task"], str] = lambda _: ""  # what else its model is shown
@@ -166,6 +167,7 @@ def _cheapest(agent: Agent, task: Task, author: Author) -> Outcome:
         best, reason = attempts[-1], f"{attempts[-1].gave_up} ({attempts[-1].verdict.summary})"
 
     if best and best.verdict.ok:
+        best = agent.improve(task, best) if job.options.tune else best
         from_catalog = (best.author, stage, task.spec.definition_source) == ("draft", "core", "catalog")
         written = StageReport(result="passed", author="catalog" if from_catalog else best.author)
         return Outcome(stage_report(stage, best.verdict, written), best.files)

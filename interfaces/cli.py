@@ -12,7 +12,7 @@ from typing import Annotated, Any, NoReturn, TextIO
 import typer
 
 from ..tools.errors import Blocked, RequestError
-from . import cli_eval, cli_headless
+from . import cli_bench, cli_eval, cli_headless
 from .command import EPILOG, WORKSPACE, Into, Jobs, Model, NoDrafts, Outcome, Scheduler, reported, screen
 
 INTERRUPTED = 130
@@ -21,6 +21,7 @@ Full = Annotated[bool, typer.Option("--full", help="Run every case, not a seeded
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 app.add_typer(cli_headless.app)
 app.add_typer(cli_eval.app)
+app.add_typer(cli_bench.app)
 
 
 @app.callback(invoke_without_command=True, epilog=EPILOG)
@@ -54,6 +55,7 @@ def enable(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     full: Full = False,
+    tune: Annotated[bool, typer.Option("--tune", help="Try other CPU kernels; keep what is right and faster.")] = False,
     no_drafts: NoDrafts = False,
     scaffold: Annotated[
         bool | None,
@@ -84,7 +86,8 @@ def enable(
     limits = {"steps": max_steps, "tokens": max_tokens, "seconds": max_seconds}
     options = Options(
         into=into,
-        stages=asked or wanted.stages,
+        stages=asked or wanted.stages or (("cpu", "fusion") if tune else ()),
+        tune=tune,
         for_speed=not every,
         jobs=jobs or (min(len(os.sched_getaffinity(0)), 8) if every else 1),
         scheduler=scheduler,

@@ -20,6 +20,7 @@ class Options(BaseModel):
     into: Path = Path("opwright_ops")
     stages: tuple[Stage, ...] = ()  # empty: only the stages that the op needs
     for_speed: bool = True  # build a kernel where the stock graph holds a scalar node
+    tune: bool = False  # try faster CPU kernels, once one passes
     cuts: tuple[Path, ...] = ()  # nodes of a user's model, which join their ops' cases
     full: bool = False  # every generated case, and not a sample
     drafts: bool = True

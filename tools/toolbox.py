@@ -85,6 +85,17 @@ def stage_tools(
     return [_action(name, run, description) for name, run, description in actions if run] + [gate_tool(gate)]
 
 
+def speed_tools(*, benchmark: Callable[[], str], profile: Callable[[], str]) -> list[BaseTool]:
+    return [
+        _action("benchmark", benchmark, "Build, and time the kernel on large inputs beside a copy of as many bytes."),
+        _action("profile", profile, "The benchmark, and which loops are vectorised and which maths calls are not."),
+    ]
+
+
+def candidate_tool(offer: Callable[[], str]) -> BaseTool:
+    return _action("try_kernel", offer, "Keep the kernel if it is right and faster, or else put the best one back.")
+
+
 def gate_tool(gate: Callable[[], str]) -> BaseTool:
     return _action(
         "ask_gate", gate, "Build, compare this stage with the framework's reference, and return the findings."

@@ -13,7 +13,7 @@ from ..spec import DECOMPOSITION, OpSpec, slug
 from ..targets.target import EXPANSION, Package, Parts, Target, expansion_uses
 from ..workspace import build
 from ..workspace.cache import digest
-from . import fusion, gpu, jobs
+from . import fusion, gpu, jobs, variants
 from .compare import Bar
 from .stock import Baseline, measure
 from .tasks import collect, task
@@ -210,10 +210,10 @@ class Gate:
         verdict = run(cases, package)
         if not verdict.is_sound:
             return verdict
+        shapes = [case for case in cases if not case.official and case.type == types[0] and case.name in verdict.passed]
+        if stage == "cpu":
+            verdict = variants.with_narrower(verdict, lambda env: run(shapes, package, env))
         if env := build.sanitizer_env():
-            shapes = [
-                case for case in cases if not case.official and case.type == types[0] and case.name in verdict.passed
-            ]
             return verdict.merge(run(shapes, self.target.package(self.spec, parts, sanitize=True), env))
         return verdict.merge(Verdict(limits={"sanitizer": NO_SANITIZER}))
 

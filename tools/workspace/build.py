@@ -26,10 +26,12 @@ FLAGS = [
     *("-std=c++17", "-fPIC", "-fvisibility=hidden", "-DOV_THREAD=OV_THREAD_TBB_ADAPTIVE", "-I."),
     *("-fopenmp-simd", "-fno-math-errno", "-fno-trapping-math", "-Werror=return-type", "-fmax-errors=8"),
 ]
+LINK_FLAGS = ["-Wl,-z,nodelete", "-Wl,--wrap=__cpu_indicator_init"]  # the second is for support/isa.cpp
 SANITIZE = ["-O0", "-g1", "-fsanitize=address,undefined", "-fno-sanitize=vptr", "-fno-sanitize-recover=all"]
 # Optimising code that runs once for a model would only lengthen the build.
-RUNS_ONCE = re.compile(r"translator|fusion|extension|forest|\w+_graphs")
+RUNS_ONCE = re.compile(r"translator|fusion|extension|isa|forest|\w+_graphs")
 ON_DEMAND = re.compile(r"support/(lines|line_graphs|forest|forest_graphs)\.cpp")
+MATHS = re.compile(r"(a?(sin|cos|tan)h?|atan2|exp(2|m1)?|log(2|10|1p)?|pow|erfc?|[lt]gamma|cbrt|hypot|fmod)f?")
 UNUSED_DAYS = 30
 CORES = len(os.sched_getaffinity(0))
 
@@ -103,8 +105,10 @@ def compile_all(tree: Tree, sources: Sequence[str], sanitize: bool = False) -> l
 def link(objects: Sequence[Path], sanitize: bool = False) -> Path:
     libs = openvino_dir() / "libs"
     needed = [f"-l:{next(libs.glob(pattern)).name}" for pattern in ("libopenvino.so.*", "libtbb.so.*")]
+    if any(b"dnnl_" in path.read_bytes() for path in objects):
+        needed += ["-ldnnl", "-fopenmp"]
     runtime = ["-fsanitize=address,undefined"] if sanitize else ["-Wl,-z,defs"]
-    command = [_cxx(), "-shared", *map(str, objects), "-o", "out", f"-L{libs}", *needed, "-lm", "-Wl,-z,nodelete"]
+    command = [_cxx(), "-shared", *map(str, objects), "-o", "out", f"-L{libs}", *needed, "-lm", *LINK_FLAGS]
     return _made([*command, *runtime], {}, readable=(cache_dir("objects"),))
 
 
@@ -115,6 +119,26 @@ def symbols(objects: Sequence[Path]) -> tuple[set[str], set[str]]:
     listing = _made(command, {}, readable=(cache_dir("objects"),)).read_text() if objects else ""
     used, offered = (set(re.findall(line, listing, re.MULTILINE)) for line in (r"^ +[Uwv] (.+)$", r"^\w+ \w (.+)$"))
     return used, offered
+
+
+def vector_report(tree: Tree, source: str) -> str:
+    """What the compiler made of each loop in a source file, and the maths that it calls one element at a time."""
+    flags = [*FLAGS, "-O2", "-fopt-info-vec-optimized-missed=out", "-isystem", str(openvino_dir() / "include")]
+    files = {path: text.encode() for path, text in _with_headers(tree, source).items()}
+    notes = _made([_cxx(), *flags, "-c", source, "-o", "object"], files).read_text(errors="replace")
+    loops: dict[int, int] = {}
+    causes: dict[str, None] = {}
+    for line, text in re.findall(rf"^{re.escape(source)}:(\d+):\d+: \w+: +(.*)", notes, re.MULTILINE):
+        if width := re.match(r"loop vectorized using (\d+) byte|couldn't vectorize loop", text):
+            loops[int(line)] = max(loops.get(int(line), 0), int(width[1] or 0))
+        elif text.startswith("not vectorized"):
+            causes[f"line {line}: {text[:120]}"] = None
+    called = symbols(compile_all(tree, [source]))[0]
+    scalar = [name for name in sorted(called) if MATHS.fullmatch(name) and f"_ZGVdN8v_{name}" not in called]
+    scalar = [name for name in scalar if f"_ZGVdN8vv_{name}" not in called]
+    found = [f"line {line}: the loop is {'vectorised' if width else 'scalar'}" for line, width in sorted(loops.items())]
+    found += list(causes)[:12] if 0 in loops.values() else []
+    return "\n".join(found + [f"{name} is called one element at a time" for name in scalar]) or "It has no loop."
 
 
 def prune() -> None:

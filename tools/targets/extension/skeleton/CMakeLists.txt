@@ -25,7 +25,15 @@ target_include_directories(opwright_ops PRIVATE .)
 target_compile_options(opwright_ops PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
 # A model may outlive the Core that loaded its ops, so the library is never unloaded.
 target_link_options(opwright_ops PRIVATE LINKER:-z,nodelete LINKER:-z,defs)
+# support/isa.cpp sees which instruction sets the CPU has before the kernels do.
+target_link_options(opwright_ops PRIVATE LINKER:--wrap=__cpu_indicator_init)
 target_link_libraries(opwright_ops PRIVATE openvino::runtime openvino::threading m)
+foreach(source IN LISTS sources)
+    file(STRINGS "${source}" uses_onednn REGEX "#include .*(dnnl|support/onednn)")
+    if(uses_onednn)
+        target_link_libraries(opwright_ops PRIVATE dnnl -fopenmp)
+    endif()
+endforeach()
 
 add_custom_command(TARGET opwright_ops POST_BUILD
                    COMMAND "${CMAKE_COMMAND}" -E echo "${OpenVINO_VERSION}" > openvino_version)
