@@ -11,6 +11,7 @@ from ..frameworks.onnx.model_file import op_of
 from ..report import ModelReport
 from ..spec import OpSpec
 from ..targets.target import Package
+from . import amplified
 from .model_check import Cut, ModelCheck, Stops
 from .stock import run_tests
 from .verdict import missing_ops
@@ -27,12 +28,14 @@ def examine(check: ModelCheck, package: Package | None, found: ModelReport) -> E
     """Record in `found` how the model fares."""
     blamed: Blamed = {}
     stopping: list[Cut] = []
-    stop = None
+    stop, found.judged_by = None, "outputs"
     try:
         found.reason = check.failure(package)
         found.result = "failed" if found.reason else "passed"
         with suppress(Stops, Blocked):
             blamed = wrong_alone(check.diverging_nodes(package), package) if found.reason else {}
+            if found.reason and not blamed and (words := amplified.judgement(check, package)):
+                found.result, found.reason, found.judged_by = "passed", words, "subgraphs"
     except Blocked as cause:
         found.result, found.reason = "blocked", str(cause)
     except Stops as cause:
