@@ -17,7 +17,7 @@ from .tools.gate.model_check import ModelCheck
 from .tools.models.faults import FAULTS, Evidence, classify, finding, gist
 from .tools.models.routing import Analysis, Attempt, Finding
 from .tools.models.source import FLAG, Source, install_line, locate
-from .tools.models.strategies import Strategy, plan, with_a_workspace
+from .tools.models.strategies import Strategy, plan, usual
 from .tools.models.trials import Trials
 from .tools.options import Options
 from .tools.report import Event, ModelReport, Progress
@@ -65,11 +65,13 @@ def analyze(
     strategies: str | None = None,
     first: bool = False,
     probe_only: bool = False,
+    usual_only: bool = False,
 ) -> Analysis:
     """With `first`, it stops at the first strategy that works. It changes no workspace."""
     source = locate(question.model, question.trusted)
     trials = Trials(source, question.inputs, question.packages)
     report = Analysis(model=question.model, profile=trials.profile)
+    strategies = usual(trials.profile) if usual_only else strategies
     plan(trials.profile, strategies)  # a misspelt one is refused at once
     if source.kind == "log":
         return _routed(report, classify(_read_log(source)), question, trials)
@@ -125,12 +127,16 @@ def direct(found: Finding, question: Question) -> None:
         found.hints.append(f"ONNX does not define {', '.join(custom)}: write each as a function in an .onnxtxt file.")
         found.owner, found.next = "you, and then opwright's frontend agent", question.command("enable", "OP.onnxtxt")
     elif custom:
-        found.hints.append(f"{', '.join(custom)}: no op of PyTorch's own. Rewrite it with those, or give a decomposition.")
+        found.hints.append(
+            f"{', '.join(custom)}: no op of PyTorch's own. Rewrite it with those, or give a decomposition."
+        )
         if custom == found.ops:
             found.op_gap, found.owner, found.next = False, "the model's author", None
     elif found.fault == "missing-dependency":
         if module := re.search(r"(?:No module named '|pip install |requires the )(?!following)(\w[\w-]*)", found.cause):
-            found.hints.append(f"Install the package that provides {module[1]}, or put {module[1]}.py beside the model.")
+            found.hints.append(
+                f"Install the package that provides {module[1]}, or put {module[1]}.py beside the model."
+            )
         elif re.search(r"\bop(erator)?\b", found.cause, re.IGNORECASE):
             found.hints.append("It uses a custom op, whose library is not loaded. Save it with that op decomposed.")
         found.next = found.next or question.command("analyze")
@@ -191,11 +197,10 @@ def _routed(report: Analysis, findings: list[Finding], question: Question, trial
     report.missing_ops = sorted({op for each in findings if each.fault == "missing-rule" for op in each.ops})
     gaps = [each for each in report.findings if each.op_gap]
     report.op_gap = bool(gaps)
-    # The first strategy that a workspace serves is the one that convert_model takes by itself.
-    usual = next((each.name for each in with_a_workspace(plan(trials.profile))), None)
+    default = usual(trials.profile)
     running = [attempt for attempt in report.attempts if attempt.result in ("passed", "blocked")]
-    best = min(running, key=lambda each: (each.result != "passed", each.strategy != usual), default=None)
-    urgent = [each for each in gaps if usual in each.strategies] if best else report.findings
+    best = min(running, key=lambda each: (each.result != "passed", each.strategy != default), default=None)
+    urgent = [each for each in gaps if default in each.strategies] if best else report.findings
     if urgent:
         report.owner, report.next = urgent[0].owner, urgent[0].next
     elif best:
@@ -207,7 +212,10 @@ def _routed(report: Analysis, findings: list[Finding], question: Question, trial
         report.next = report.findings[0].next
     report.summary = " ".join(_sentences(report, gaps, best))
     if not report.attempts and not report.findings:
-        report.owner, report.next = "you", question.command("analyze", *[FLAG] * (report.profile.remote_code and not question.trusted))
+        report.owner, report.next = (
+            "you",
+            question.command("analyze", *[FLAG] * (report.profile.remote_code and not question.trusted)),
+        )
     return report
 
 
@@ -260,7 +268,11 @@ def _read_log(source: Source) -> Evidence:
     if not (lines := [line.rstrip()[:4000] for line in lines if line.strip()]):
         raise RequestError(f"{source.name} is empty.")
     text = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(lines))
-    signs = {"onnx": r"frontends/onnx|ONNX [Nn]ode|\w-\d+$", "pytorch": r"aten(::|\.)", "tensorflow": r"[Tt]ensor[Ff]low"}
+    signs = {
+        "onnx": r"frontends/onnx|ONNX [Nn]ode|\w-\d+$",
+        "pytorch": r"aten(::|\.)",
+        "tensorflow": r"[Tt]ensor[Ff]low",
+    }
     errors = [*re.finditer(r"^[\w.]*(Error|Exception|Failure)\b", text, re.MULTILINE)]
     about = next((name for name, sign in signs.items() if re.search(sign, text, re.MULTILINE)), None)
     return Evidence(text, framework=about, cause=text[errors[-1].start() :] if errors else text[-300:])

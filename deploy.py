@@ -44,7 +44,9 @@ def enable_model(
         raise RequestError(f"{model} is no model of a source framework. {TAKES} For this file, try opwright analyze.")
     with Run.open([], options, progress) as run:
         question = Question(str(model), options.into, inputs, trusted, packages)
-        work = _Work(run, question, source, given, guest, ModelReport(path=str(model), inputs=str(inputs or "generated")))
+        work = _Work(
+            run, question, source, given, guest, ModelReport(path=str(model), inputs=str(inputs or "generated"))
+        )
         if source.kind == "onnx":
             work.on_onnx()
         else:
@@ -126,7 +128,9 @@ class _Work:
             arguments = (specs, self._options.model_copy(update={"cuts": tuple(map(Path, found.cuts))}))
             progress = self.run.session.progress
             self._keep(
-                orchestrator.enable(*arguments, progress, self.guest) if self.guest else sweep.enable(*arguments, progress)
+                orchestrator.enable(*arguments, progress, self.guest)
+                if self.guest
+                else sweep.enable(*arguments, progress)
             )
         for op in [op for op in self.ops.values() if op.op in blamed and op.ok]:
             op.state, op.works_with = "failed", []
@@ -181,6 +185,8 @@ def _explained(findings: list[Finding]) -> str:
     return "; ".join(
         each.cause
         if each.op_gap
-        else " ".join([f"{each.cause} (no op gap: {each.fault}, for {each.owner})", *each.hints, each.next or ""]).strip()
+        else " ".join(
+            [f"{each.cause} (no op gap: {each.fault}, for {each.owner})", *each.hints, each.next or ""]
+        ).strip()
         for each in findings
     )

@@ -32,7 +32,9 @@ def advise(report: Analysis, model: str, progress: Progress) -> None:
     def accept(claim: Finish) -> str | None:
         return None if claim.summary.strip() else "The summary is your answer, so it cannot be empty."
 
-    context = report.model_dump_json(include={"profile": True, "attempts": {"__all__": {"strategy", "result", "reason"}}})
+    context = report.model_dump_json(
+        include={"profile": True, "attempts": {"__all__": {"strategy", "result", "reason"}}}
+    )
     for each in unsure:
         task = f"{each.model_dump_json(exclude_defaults=True)}\n\n{context}"
         tools = [read_log, page_tool(skills)]

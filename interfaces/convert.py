@@ -109,7 +109,9 @@ def _in_the_sandbox(
         causes.append(f"By {strategy.name}: {'; '.join(each.cause for each in attempt.findings) or attempt.reason}")
         gap |= any(each.ops for each in attempt.findings)
     next_step = question.command("enable" if gap else "analyze")
-    raise Blocked("\n".join([f"{source.name} does not convert to an IR that runs right.", *causes, f"Try: {next_step}"]))
+    raise Blocked(
+        "\n".join([f"{source.name} does not convert to an IR that runs right.", *causes, f"Try: {next_step}"])
+    )
 
 
 def show_conversion(screen: Screen, conversion: Conversion) -> None:

@@ -4,18 +4,22 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..tools.errors import RequestError
+from ..tools.models.source import FOLDER_MARKS, SUFFIXES, hub_id
 from ..tools.options import Options
 from ..tools.report import STAGES, Progress, Report, Stage
 from ..tools.spec import OpSpec
+from .formulas import formula_in, spec_from_formula
 from .op_names import SCOPE, OpNames
-from .sentences import ops_in
+from .sentences import ops_in, source_in
 from .spec_files import READERS, read_spec
 
+if TYPE_CHECKING:
+    from ..agents.session import Guest
+
 MAX_CHARACTERS = 10_000
-MODEL_SUFFIXES = (".onnx", ".pt", ".pt2", ".pth", ".pb", ".tflite", ".xml", ".safetensors", ".h5", ".keras", ".gguf")
 
 _STAGE = f"(?:{'|'.join(STAGES)})"
 _STAGE_LIST = rf"{_STAGE}(?:(?:\s*,\s*|,?\s+and\s+){_STAGE})*"
@@ -30,14 +34,19 @@ WORD = re.compile(r"""["“]([^"”]+)["”]|`([^`]+)`|(?<!\w)'([^']+)'|((?:\\ |
 class Request(NamedTuple):
     specs: tuple[OpSpec, ...]
     stages: tuple[Stage, ...] = ()
-    model: Path | None = None  # a model file, whose failing ops are the ones to enable
+    model: Path | None = None  # a file, a folder or a Hugging Face id, whose failing ops are the ones to enable
     inputs: Path | None = None
+    trusted: bool = False  # the model's own code may run
+    packages: Path | None = None
 
-    def fulfil(self, options: Options, progress: Progress) -> Report:
-        from .. import deploy, sweep
+    def fulfil(self, options: Options, progress: Progress, guest: "Guest | None" = None) -> Report:
+        from .. import deploy, orchestrator, sweep
 
         if self.model:
-            return deploy.enable_model(self.model, self.inputs, self.specs, options, progress)
+            model = (self.model, self.inputs, self.specs, options, progress)
+            return deploy.enable_model(*model, trusted=self.trusted, packages=self.packages, guest=guest)
+        if guest:
+            return orchestrator.enable(self.specs, options, progress, guest)
         return sweep.enable(self.specs, options, progress)
 
 
@@ -61,14 +70,18 @@ def parse_arguments(arguments: Sequence[str], names: OpNames) -> Request:
 def parse(text: str, names: OpNames, files: Sequence[str] = ()) -> Request:
     if len(text) > MAX_CHARACTERS:
         raise RequestError(f"The request is longer than {MAX_CHARACTERS:,} characters. Name only the ops.")
+    if not files and (formula := formula_in(STAGE_PHRASE.sub(" ", text).strip())) is not None:
+        return Request((spec_from_formula(formula),), stages_in(text) or ("core", "frontend", "cpu", "fusion"))
     words = _join_paths(split(STAGE_PHRASE.sub(" ", text)))
     files = [*files, *filter(is_path, words)]
     if option := next((word for word in words if word.startswith("--")), None):
         raise RequestError(f"{option} cannot be part of a request. Options go on opwright's command line.")
-    models, inputs = ([Path(file) for file in files if file.lower().endswith(end)] for end in (".onnx", ".npz"))
+    names = names.of(source_in([word for word in words if not is_path(word)]) or names.source)
+    models = [Path(file) for file in dict.fromkeys(files) if _is_model(file, names)]
+    inputs = [Path(file) for file in files if file.lower().endswith(".npz")]
     if len(models) > 1 or len(inputs) > len(models):
         raise RequestError("A request takes one model at a time, and at most one .npz file of inputs for it.")
-    specs = [_read(file) for file in files if Path(file) not in models + inputs]
+    specs = [_read(file, names.revises) for file in files if Path(file) not in models + inputs]
     ops = ops_in(["," if is_path(word) else word for word in words], names)
     # "Snake from snake.onnxtxt" means the file's Snake, not the one that the workspace holds.
     specs += [names.spec(op) for op in ops if op not in {spec.op for spec in specs}]
@@ -94,11 +107,20 @@ def stages_in(text: str) -> tuple[Stage, ...]:
 
 def _is_file(text: str) -> bool:
     # A stray file named like an op must not hide the op.
-    return is_path(text) and os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113 (Path's versions raise)
+    return is_path(text) and os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111 (Path's versions raise)
+
+
+def _is_model(file: str, names: OpNames) -> bool:
+    if file.lower().endswith((*READERS, ".npz", ".txt", ".py")):
+        return False
+    listed = all(names.find(part) for part in file.split("/"))  # "and/or" and "Det/Log1p" are not sent to the hub
+    return file.lower().endswith(SUFFIXES) or _is_file(file) or (bool(hub_id(file)) and not listed)
 
 
 def is_path(word: str) -> bool:
-    return "/" in word or word.lower().endswith((*READERS, *MODEL_SUFFIXES, ".npz", ".txt", ".yaml", ".yml", ".py"))
+    if "/" in word or word.lower().endswith((*READERS, *SUFFIXES, ".npz", ".txt", ".yaml", ".yml", ".py")):
+        return True
+    return any(os.path.isfile(f"{word}/{mark}") for mark in FOLDER_MARKS)  # noqa: PTH113 (a model's folder)
 
 
 def _join_paths(words: list[str]) -> list[str]:
@@ -112,13 +134,11 @@ def _join_paths(words: list[str]) -> list[str]:
     return joined
 
 
-def _read(file: str) -> OpSpec:
+def _read(file: str, revises: bool) -> OpSpec:
     path = Path(os.path.expanduser(file))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
     if path.suffix.lower() in READERS:
-        return read_spec(path)
-    if path.suffix.lower() in MODEL_SUFFIXES:
-        raise RequestError(f"{file} is not an ONNX model. {SCOPE}")
-    raise RequestError(f"{file} is neither an op nor an op spec. {SCOPE}")
+        return read_spec(path, revises)
+    raise RequestError(f"{file} is no op, op spec or model. {SCOPE}")
 
 
 def _distinct(specs: Iterable[OpSpec]) -> tuple[OpSpec, ...]:

@@ -81,7 +81,7 @@ def test_reads_the_ops(text: str, expected: str) -> None:
         ("don't enable Gelu", "cannot act on"),
         ("enable it", "names no op"),
         ("enable Gelu from paddle", "none of the frameworks"),
-        ("enable hexgrad/Kokoro-82M", "takes op names"),
+        ("enable Det/Log1p", "takes op names"),
         ("enable absent.onnxtxt", "absent.onnxtxt: it cannot be read"),
         ("enable Gelu --no-drafts", "command line"),
         pytest.param("Gelu " * 3000, "longer than", id="too long"),

@@ -21,7 +21,8 @@ FOLLOW_ON = re.compile(
 )
 FAILED = re.compile(r"Conversion is failed for: (.*)|conversion failed for (\w+) operation", re.IGNORECASE)
 CLUTTER = re.compile(
-    r"\s*(Exception from|Check '.*' failed at \S+$|FrontEnd API failed|Summary:|Model wasn't fully|Traceback|File \"|[\^~]+$)"
+    r"(Exception from|Check '.{0,300}?' failed at) \S+:\d+:|FrontEnd API failed with \w+:|Summary:|\x1b\[[\d;]*m"
+    r"|Model wasn't fully converted\.( Failed operations detailed log:)?"
 )
 # These are about the process or its packages, so they hold in whichever phase they turn up.
 ANYWHERE = ("resources", "transformers-too-old", "missing-dependency", "unsupported-architecture")
@@ -80,8 +81,7 @@ def finding(fault: Class, cause: str, evidence: Evidence, confidence: Confidence
 
 def gist(error: str, most: int = 300) -> str:
     """What an error says, on one line, without the places in the source that raised it."""
-    lines = re.sub(r"\x1b\[[\d;]*m", "", error).splitlines()
-    text = " ".join(" ".join(line for line in lines if not CLUTTER.match(line[:500])).split())
+    text = " ".join(CLUTTER.sub("", error[:20_000]).split())
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
 

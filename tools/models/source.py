@@ -12,7 +12,7 @@ from .routing import Kind
 
 FLAG = "--trust-remote-code"
 TAKES = "opwright takes a Hugging Face id or folder, an ONNX file, a .pt2, a TorchScript file or a SavedModel."
-SUFFIXES = (".onnx", ".pt", ".pt2", ".pth", ".ts", ".torchscript", ".jit", ".ptl", ".bin", ".pkl", ".ckpt", ".pb")
+SUFFIXES = (".onnx", ".pt", ".pt2", ".pth", ".ts", ".torchscript", ".ptl", ".bin", ".pkl", ".ckpt", ".pb")
 SUFFIXES += (".tflite", ".xml", ".safetensors", ".h5", ".keras", ".gguf")
 LOG_SUFFIXES = (".log", ".txt", ".md")
 FOLDER_MARKS = ("saved_model.pb", "config.json")
@@ -66,7 +66,7 @@ def hub_id(text: str) -> str | None:
     found = HUB_ID.fullmatch(text)
     if not found or text.lower().endswith((*SUFFIXES, *LOG_SUFFIXES, ".npz", ".json", ".onnxtxt", ".py", ".yaml")):
         return None
-    return None if Path(text.partition("/")[0]).exists() else found[1]
+    return None if Path(text.partition("/")[0]).is_dir() else found[1]
 
 
 def is_archive_or_pickle(path: Path) -> bool:

@@ -51,10 +51,17 @@ def plan(profile: Profile, asked: str | None = None) -> list[Strategy]:
         return [STRATEGIES[name] for name in possible if large or STRATEGIES[name].weights != "int4"]
     names = list(dict.fromkeys(asked.lower().replace(",", " ").split()))
     if not names or set(names) - set(possible):
-        raise RequestError(f"'{asked}' is no list of strategies for this model. It has: {', '.join(possible) or 'none'}.")
+        raise RequestError(
+            f"'{asked}' is no list of strategies for this model. It has: {', '.join(possible) or 'none'}."
+        )
     return [STRATEGIES[name] for name in names]
 
 
 def with_a_workspace(strategies: list[Strategy]) -> list[Strategy]:
     """optimum-intel calls OpenVINO itself, so a workspace's ops do not reach it."""
     return [strategy for strategy in strategies if not strategy.weights]
+
+
+def usual(profile: Profile) -> str | None:
+    """The strategy that convert_model takes by itself."""
+    return next((strategy.name for strategy in with_a_workspace(plan(profile))), None)

@@ -84,7 +84,9 @@ class Named(torch.nn.Module):  # type: ignore[misc]
 
     def outputs(self, *inputs: Any) -> dict[str, Any]:
         result = self.model(**dict(zip(self.names, inputs, strict=True)))
-        items = result.items() if hasattr(result, "items") else enumerate([result] if torch.is_tensor(result) else result)
+        items = (
+            result.items() if hasattr(result, "items") else enumerate([result] if torch.is_tensor(result) else result)
+        )
         return {str(name): value for name, value in items if torch.is_tensor(value)}
 
     def forward(self, *inputs: Any) -> tuple[Any, ...]:
@@ -197,7 +199,12 @@ def _by_name(compiled: Any, feed: dict[str, Any]) -> dict[str, Any]:
     """An input that the reference was not given gets the value that transformers assumes."""
     like = next(iter(feed.values()))
     ones = np.ones(like.shape[:1] + like.shape[-(2 if like.ndim == 4 else 1) :], np.int64)
-    usual = {"token_type_ids": 0 * ones, "position_ids": ones.cumsum(-1) - 1, "attention_mask": ones, "pixel_mask": ones}
+    usual = {
+        "token_type_ids": 0 * ones,
+        "position_ids": ones.cumsum(-1) - 1,
+        "attention_mask": ones,
+        "pixel_mask": ones,
+    }
     results = compiled({port.any_name: (usual | feed)[port.any_name] for port in compiled.inputs})
     return {name: value for port, value in results.items() for name in port.get_names()}
 

@@ -61,9 +61,12 @@ def _alone(op: Any, fed: list[Any], values: list[Any]) -> tuple[Any, dict[str, A
     graph = tf.Graph()
     with graph.as_default():
         held = {
-            port.ref(): tf.compat.v1.placeholder(port.dtype, value.shape) for port, value in zip(fed, values, strict=True)
+            port.ref(): tf.compat.v1.placeholder(port.dtype, value.shape)
+            for port, value in zip(fed, values, strict=True)
         }
-        inputs = [held[port.ref()] if port.ref() in held else tf.constant(tf.get_static_value(port)) for port in op.inputs]
+        inputs = [
+            held[port.ref()] if port.ref() in held else tf.constant(tf.get_static_value(port)) for port in op.inputs
+        ]
         made = graph.create_op(op.type, inputs, attrs=dict(op.node_def.attr))
         outputs = [tf.identity(value).name for value in made.outputs]
     return graph.as_graph_def(), {"input": [port.name for port in held.values()], "output": outputs}

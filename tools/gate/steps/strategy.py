@@ -62,7 +62,9 @@ def reference(program: Any, task: Task) -> Facts:
     if not hasattr(program, "eager"):
         return {"names": program.names, "output_names": [], "outputs": [first, []], "lacking": "an IR has no source"}
     arrays = [first, program.eager(first)]
-    repeats = all(a.tobytes() == b.tobytes() or _close(a, b) for a, b in zip(arrays[1], program.eager(first), strict=True))
+    repeats = all(
+        a.tobytes() == b.tobytes() or _close(a, b) for a, b in zip(arrays[1], program.eager(first), strict=True)
+    )
     for feed in others:
         try:
             arrays += [feed, program.eager(feed)]
@@ -168,7 +170,9 @@ def generated(ports: Sequence[tuple[Sequence[int | None], Any]]) -> list[list[An
     def drawn(shape: Sequence[int | None], dtype: Any) -> Any:
         sizes = [(8 if axis else 2) if size is None else size for axis, size in enumerate(shape)]
         kind = np.dtype(dtype).kind
-        return np.asarray(rng.standard_normal(sizes) if kind == "f" else np.full(sizes, "a" if kind == "O" else 1), dtype)
+        return np.asarray(
+            rng.standard_normal(sizes) if kind == "f" else np.full(sizes, "a" if kind == "O" else 1), dtype
+        )
 
     return [[drawn(*port) for port in ports] for _ in range(2)]
 

@@ -32,7 +32,9 @@ def tensors(feed: Feed) -> tuple[Any, ...]:
 
 def arrays(result: Any) -> Feed:
     """The tensors and numbers of any nest, in the forms that OpenVINO gives."""
-    values = [torch.as_tensor(leaf) for leaf in pytree.tree_leaves(result) if isinstance(leaf, torch.Tensor | int | float)]
+    values = [
+        torch.as_tensor(leaf) for leaf in pytree.tree_leaves(result) if isinstance(leaf, torch.Tensor | int | float)
+    ]
     values = [torch.view_as_real(value.resolve_conj()) if value.is_complex() else value for value in values]
     return [
         value.detach().view(torch.int16).numpy().view(BFLOAT16).copy()
@@ -63,7 +65,7 @@ class Flat(torch.nn.Module):  # type: ignore[misc]
 
 
 class Recorder(TorchDispatchMode):  # type: ignore[misc]
-    """Keeps the first call of each kind. In inference mode it sees ops before they are decomposed, as a capture does."""
+    """Keeps the first call of each kind. In inference mode it sees ops undecomposed, as a capture does."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -97,7 +99,9 @@ class Program:
             self.example = arrays([leaf for leaf in pytree.tree_leaves(given) if isinstance(leaf, torch.Tensor)])
         elif task["kind"] == "torchscript":
             self.module = torch.jit.load(task["path"], "cpu").eval()
-            self.names = [port.name for port in self.module.forward.schema.arguments[1:] if not port.has_default_value()]
+            self.names = [
+                port.name for port in self.module.forward.schema.arguments[1:] if not port.has_default_value()
+            ]
             self.example = _traced_inputs(task["path"])
         else:
             sys.path.append(str(Path(task["path"]).parent))
@@ -171,7 +175,12 @@ class Program:
                 continue
             unwritten = all(value.dtype.kind == "f" and np.isnan(value).all() for value in expected)
             if not unwritten and torch.Tag.nondeterministic_seeded not in op.tags:
-                yield op._schema.name, partial(_traced if name == "trace" else _exported, single, values), values, expected
+                yield (
+                    op._schema.name,
+                    partial(_traced if name == "trace" else _exported, single, values),
+                    values,
+                    expected,
+                )
 
     def _runnable(self, program: Any) -> Any:
         if not self.exported:
