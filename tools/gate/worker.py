@@ -17,7 +17,6 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 
@@ -123,23 +122,6 @@ def graph(task: Task, _: Path) -> Facts:
     return {"nodes": importlib.import_module("describe").nodes(task, workspace())}
 
 
-def opencl(task: Task, _: Path) -> Facts:
-    runtime = importlib.import_module("testing.opencl")
-    try:
-        facts: Facts = {"device": runtime.device_name(), "outputs": []}
-    except runtime.NoDevice:
-        return {"device": None}
-    for inputs, outputs in zip(task["feeds"], task["output_types"], strict=True):
-        layer = ElementTree.parse(next(Path("workspace").glob("ops/*/gpu.xml"))).getroot()
-        wanted = {"name": task["type_name"], "type": "SimpleGPU", "version": "1"}
-        if layer.tag != "CustomLayer" or layer.attrib != wanted:
-            return {"error": f"gpu.xml must be one CustomLayer element with the attributes {wanted}"}
-        like = [np.empty(shape, dtype) for shape, dtype in outputs]
-        aligned = runtime.at_one_rank(inputs) if task["elementwise"] else inputs
-        facts["outputs"].append(runtime.launch(Path("workspace"), layer, aligned, like, task["attributes"]))
-    return facts
-
-
 def onnxruntime(task: Task, _: Path) -> Facts:
     session = importlib.import_module("onnxruntime").InferenceSession(task["model"], providers=["CPUExecutionProvider"])
     names = [port.name for port in session.get_inputs()]
@@ -153,7 +135,7 @@ def whole(task: Task, _: Path) -> Facts:
 
 Step = Callable[[Task, Path], Facts]
 MODES: dict[str, list[Step]] = {
-    step.__name__: [step] for step in (fused, direct, near_misses, graph, opencl, onnxruntime, whole)
+    step.__name__: [step] for step in (fused, direct, near_misses, graph, onnxruntime, whole)
 }
 MODES["portable"] = [convert, run_converted]
 
