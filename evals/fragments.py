@@ -31,7 +31,7 @@ def cpp(code: str) -> str | None:
 def opencl(code: str) -> str | None:
     attributes = "".join(f"#define {name} 1\n" for name in sorted(set(re.findall(r"\bATTRIBUTE_\w+", code))))
     files = {
-        "support/elementwise.cl": skeleton()["support/elementwise.cl"],
+        **{path: text for path, text in skeleton().items() if path.endswith(".cl")},
         "ops/example/gpu.xml": (TEMPLATES / "example_layer.xml").read_text(),
         "ops/example/gpu.cl": f"{attributes}#line 1\n{code}\n__kernel void do_nothing() {{}}\n",
     }

@@ -35,7 +35,9 @@ def launchable(spec: OpSpec, cases: Sequence[Case]) -> list[Case]:
 
 def check(spec: OpSpec, cases: Sequence[Case], package: Package) -> Verdict:
     device, shown = hardware(), shown_attributes(own_file(spec, package, "gpu.xml"))
-    rounded = [a.name for a in spec.attributes if a.type == "float" and a.name in shown and f"{a.name}_bits" not in shown]
+    rounded = [
+        a.name for a in spec.attributes if a.type == "float" and a.name in shown and f"{a.name}_bits" not in shown
+    ]
     chosen = [case for case in launchable(spec, cases) if _exact(case, rounded)]
     verdict = _launch(spec, chosen, package)
     verdict.device = device.name

@@ -64,6 +64,10 @@ def oclgrind(spec: OpSpec, cases: Sequence[Case], package: Package) -> Finding:
     chosen = [case for group in by_rank for case in largest(group, MOST_SIMULATED)]
     env = {"OCL_ICD_VENDORS": str(driver), "OCLGRIND_DATA_RACES": "1", "OCLGRIND_MAX_ERRORS": "3"}
     tasks = [launch_task(spec, case, "PORTABLE") for case in chosen]
+    # support/lines.cl takes any global size, and the surplus that fills a GPU would only be slow here.
+    package = {
+        path: data.replace(b"+65536+", b"+") if path.endswith(".xml") else data for path, data in package.items()
+    }
     results = jobs.run("opencl", tasks, package, env, jobs.Room(readable=(driver.parents[1],)))
     verdict = Verdict()
     for case, result in zip(chosen, results, strict=True):
@@ -93,7 +97,9 @@ def ocloc(spec: OpSpec, cases: Sequence[Case], package: Package) -> Finding:
         failure = f"{case.describe()}: it does not build for the Intel GPU {broken[0]}: {errors}"
         return _judged("ocloc", Verdict(failures={case.name: failure}), "")
     built = [gpu for gpu, (code, _) in builds.items() if not code]
-    unknown = f"; this ocloc cannot build for {', '.join(left)}" if (left := [g for g in gpus if g not in built]) else ""
+    unknown = (
+        f"; this ocloc cannot build for {', '.join(left)}" if (left := [g for g in gpus if g not in built]) else ""
+    )
     if not built:
         return _blocked("ocloc", unknown.removeprefix("; "))
     if spilled := [gpu for gpu in built if "spill" in builds[gpu][1]]:

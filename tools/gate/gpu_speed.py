@@ -65,32 +65,43 @@ def tune(spec: OpSpec, cases: Sequence[Case], package: Package, shapes: Shapes |
 
 
 def workload(spec: OpSpec, cases: Sequence[Case], shapes: Shapes | None) -> dict[str, Any]:
-    """A task with a case's attributes and values, and shapes that fill the device."""
+    """A task with a case's attributes and values. The first inputs take `shapes`, or else shapes that fill the device."""
     single = [replace(case, feeds=[feed]) for case in cases for feed in case.feeds if feed.inputs]
-    if shapes:
-        ranks = [len(shape) for shape in shapes]
-        alike = [case for case in single if [value.ndim for value in case.feeds[0].inputs] == ranks]
-        single = alike or [case for case in single if len(case.feeds[0].inputs) == len(ranks)]
     if not single:
-        raise Blocked(f"no case has {len(shapes)} inputs" if shapes else "no case has an input to time it on")
-    case = max(single, key=_typical)
+        raise Blocked("no case has an input to time it on")
+    ranks = [len(shape) for shape in shapes or ()]
+    case = max(single, key=lambda case: _suitability(case, ranks))
     inputs, elements = case.feeds[0].inputs, GPU_ELEMENTS if hardware().is_gpu else CPU_ELEMENTS
-    given = launch_task(spec, case) | {"model_constants": case.constants, "seconds": 60}
+    task = launch_task(spec, case) | {"model_constants": case.constants, "seconds": 60}
     if spec.elementwise:  # the cases hold infinities and the largest values, which take slow paths
-        rng = np.random.default_rng(0)
-        given["feeds"] = [[rng.uniform(0.05, 0.95, 4099).astype(value.dtype) for value in inputs]]
-        return given | {"shapes": shapes or [(elements // 1024, 1024)] * len(inputs)}
+        values = np.random.default_rng(0).uniform(0.05, 0.95, 4099)
+        given = [*(shapes or [(elements // 1024, 1024)])]
+        given += given[:1] * (len(inputs) - len(given))
+        return task | {"feeds": [[values.astype(value.dtype) for value in inputs]], "shapes": given}
     first = inputs[0].shape
-    rows = max(1, elements // math.prod(first[1:]))
-    grown = [(rows, *v.shape[1:]) if first and v.shape[:1] == first[:1] and v.ndim == len(first) else v.shape for v in inputs]
-    return given | {"shapes": shapes or grown}
+    wanted = shapes[0] if shapes else (max(1, elements // math.prod(first[1:])), *first[1:])[: len(first)]
+    # The other inputs follow the first in each size that they share with it, counted from the right.
+    changes = list(zip(first[::-1], wanted[::-1], strict=False))
+    following = [
+        [new if size == old > 1 else size for size, (old, new) in zip(value.shape[::-1], changes, strict=False)][::-1]
+        if value.ndim <= len(changes)
+        else value.shape
+        for value in inputs
+    ]
+    given = [wanted, *(shapes or ())[1:]]
+    return task | {"shapes": [*given, *following[len(given) :]]}
 
 
-def _typical(case: Case) -> tuple[bool, bool, bool, int]:
-    """Plain f32 numbers, in long rows, so that more rows can be added."""
-    first = case.feeds[0].inputs[0]
-    finite = all(np.isfinite(value).all() for value in case.feeds[0].inputs)
-    return case.type == "float32", first.ndim > 1 and all(out.values.ndim for out in case.feeds[0].outputs), finite, math.prod(first.shape[1:])
+def _suitability(case: Case, ranks: list[int]) -> tuple[int, ...]:
+    """Plain f32 numbers at the ranks asked for, or else in long rows to which more can be added."""
+    inputs, outputs = case.feeds[0].inputs, case.feeds[0].outputs
+    return (
+        case.type == "float32",
+        [value.ndim for value in inputs[: len(ranks)]] == ranks,
+        inputs[0].ndim > 1 and all(out.values.ndim for out in outputs),
+        all(np.isfinite(value).all() for value in inputs),
+        inputs[0].shape[-1] if inputs[0].ndim else 0,
+    )
 
 
 def _time(

@@ -16,7 +16,7 @@ plugin, models = on_gpu.plugin, on_gpu.plugin.models
 def run(task: dict[str, Any], _: Path) -> dict[str, Any]:
     stock = models.convert(worker.workspace(), task["model"])
     facts: dict[str, Any] = {"ops": sorted(set(models.op_types(stock)))}
-    if not on_gpu.core():
+    if not task["timed"] or not on_gpu.core():
         return facts
     inputs = importlib.import_module("opencl_times").sized(task)
     operands = on_gpu.step.aligned(task, inputs)

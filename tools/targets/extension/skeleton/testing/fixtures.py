@@ -16,7 +16,7 @@ import numpy as np
 import onnx
 import pytest
 
-from . import models, opencl
+from . import gpu_plugin, models, opencl
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -39,16 +39,32 @@ class Sample:
         request = models.new_core(library).compile_model(model, "CPU").create_infer_request()
         return models.infer(request, self.inputs)
 
-    def launch(self, broadcasts: bool) -> list[models.Array]:
+    def launch(self, broadcasts: bool, library: str | None = None) -> list[models.Array]:
+        """The OpenCL kernel on any device. With `library`, it gets its operands from the op, as in the plugin."""
+        inputs, attributes, layer = self._gpu_inputs(broadcasts), self.attributes, self._layer()
+        if library:
+            model = models.custom_op(library, layer.attrib["name"], inputs, attributes)
+            inputs, attributes = gpu_plugin.operands(gpu_plugin.node_of(model, layer.attrib["name"]), inputs)
+        request = pickle.dumps((ROOT, layer, inputs, self.outputs, attributes))
+        process = subprocess.run([sys.executable, opencl.__file__], input=request, stdout=subprocess.PIPE, check=True)
+        return list(pickle.loads(process.stdout) or pytest.skip("there is no OpenCL device"))
+
+    def run_on_gpu(self, broadcasts: bool, workspace: Any) -> list[models.Array]:
+        """The op alone, through OpenVINO's GPU plugin."""
+        core = gpu_plugin.new_core(workspace.LIBRARY, workspace.GPU_CONFIG) or pytest.skip("OpenVINO finds no GPU")
+        feeds = [self._gpu_inputs(broadcasts)]
+        return gpu_plugin.run(core, workspace.LIBRARY, self._layer().attrib["name"], feeds, self.attributes)[0]
+
+    def _layer(self) -> ElementTree.Element:
+        return ElementTree.parse(self.folder / "gpu.xml").getroot()
+
+    def _gpu_inputs(self, broadcasts: bool) -> list[models.Array]:
         inputs = opencl.at_one_rank(self.inputs) if broadcasts else self.inputs
         if max(tensor.ndim for tensor in inputs + self.outputs) > opencl.MAX_RANK:
             pytest.skip("a custom layer has at most four dimensions")
         if any(tensor.dtype.name not in opencl.TYPES for tensor in inputs + self.outputs):
             pytest.skip("a custom layer does not take this type")
-        layer = ElementTree.parse(self.folder / "gpu.xml").getroot()
-        request = pickle.dumps((ROOT, layer, inputs, self.outputs, self.attributes))
-        process = subprocess.run([sys.executable, opencl.__file__], input=request, stdout=subprocess.PIPE, check=True)
-        return list(pickle.loads(process.stdout) or pytest.skip("there is no OpenCL device"))
+        return inputs
 
     def check(self, results: list[models.Array]) -> None:
         used = results[: len(self.outputs)]  # a custom op also gives the optional outputs
