@@ -39,7 +39,7 @@ def tune(
 
 
 def _shape(text: str) -> list[int]:
-    sizes = re.split(r"\s*[x,×]\s*", text.strip("[]() ").lower())
+    sizes = re.split(r"\s*[x,]\s*", text.strip("[]() ").lower())
     if len(sizes) > 4 or not all(re.fullmatch(r"[1-9][0-9]{0,9}", size) for size in sizes):
         raise RequestError(f"{text!r} is not a shape. Give one to four sizes above 0, such as 4096x512.")
     if math.prod(map(int, sizes)) > MOST_ELEMENTS:

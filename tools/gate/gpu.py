@@ -1,4 +1,4 @@
-"""The GPU stage's check: the OpenCL kernel is launched as its custom-layer XML says, and then looked at more closely."""
+"""The GPU stage's check: the OpenCL kernel is launched as its custom-layer XML says, and then looked at closely."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -35,9 +35,8 @@ def launchable(spec: OpSpec, cases: Sequence[Case]) -> list[Case]:
 
 def check(spec: OpSpec, cases: Sequence[Case], package: Package) -> Verdict:
     device, shown = hardware(), shown_attributes(own_file(spec, package, "gpu.xml"))
-    rounded = [
-        a.name for a in spec.attributes if a.type == "float" and a.name in shown and f"{a.name}_bits" not in shown
-    ]
+    floats = [attribute.name for attribute in spec.attributes if attribute.type == "float"]
+    rounded = [name for name in floats if name in shown and f"{name}_bits" not in shown]
     chosen = [case for case in launchable(spec, cases) if _exact(case, rounded)]
     verdict = _launch(spec, chosen, package)
     verdict.device = device.name

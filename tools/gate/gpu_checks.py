@@ -13,7 +13,7 @@ from ..report import Check
 from ..spec import OpSpec
 from ..targets.target import Package
 from . import jobs
-from .opencl import hardware, launch_task
+from .opencl import hardware, launch_task, own_file
 from .tasks import collect
 from .verdict import Verdict, shortened
 
@@ -65,9 +65,8 @@ def oclgrind(spec: OpSpec, cases: Sequence[Case], package: Package) -> Finding:
     env = {"OCL_ICD_VENDORS": str(driver), "OCLGRIND_DATA_RACES": "1", "OCLGRIND_MAX_ERRORS": "3"}
     tasks = [launch_task(spec, case, "PORTABLE") for case in chosen]
     # support/lines.cl takes any global size, and the surplus that fills a GPU would only be slow here.
-    package = {
-        path: data.replace(b"+65536+", b"+") if path.endswith(".xml") else data for path, data in package.items()
-    }
+    layer = own_file(spec, package, "gpu.xml").replace("+65536+", "+")
+    package = {**package, f"ops/{spec.slug}/gpu.xml": layer.encode()}
     results = jobs.run("opencl", tasks, package, env, jobs.Room(readable=(driver.parents[1],)))
     verdict = Verdict()
     for case, result in zip(chosen, results, strict=True):
@@ -97,9 +96,8 @@ def ocloc(spec: OpSpec, cases: Sequence[Case], package: Package) -> Finding:
         failure = f"{case.describe()}: it does not build for the Intel GPU {broken[0]}: {errors}"
         return _judged("ocloc", Verdict(failures={case.name: failure}), "")
     built = [gpu for gpu, (code, _) in builds.items() if not code]
-    unknown = (
-        f"; this ocloc cannot build for {', '.join(left)}" if (left := [g for g in gpus if g not in built]) else ""
-    )
+    left = ", ".join(gpu for gpu in gpus if gpu not in built)
+    unknown = f"; this ocloc cannot build for {left}" if left else ""
     if not built:
         return _blocked("ocloc", unknown.removeprefix("; "))
     if spilled := [gpu for gpu in built if "spill" in builds[gpu][1]]:

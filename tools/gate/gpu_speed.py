@@ -65,7 +65,7 @@ def tune(spec: OpSpec, cases: Sequence[Case], package: Package, shapes: Shapes |
 
 
 def workload(spec: OpSpec, cases: Sequence[Case], shapes: Shapes | None) -> dict[str, Any]:
-    """A task with a case's attributes and values. The first inputs take `shapes`, or else shapes that fill the device."""
+    """A task with a case's attributes and values. The first inputs take `shapes`, or else fill the device."""
     single = [replace(case, feeds=[feed]) for case in cases for feed in case.feeds if feed.inputs]
     if not single:
         raise Blocked("no case has an input to time it on")
