@@ -33,7 +33,8 @@ def failing(source: str, options: Options, progress: Progress) -> list[OpSpec]:
     known = catalog.ops(source) if options.drafts else []
     chosen = [spec for spec in specs if verdicts[spec.op].failures or spec.op in known]
     progress(Event(source, "survey", "passed", f"{len(chosen)} of {len(specs)} ops to work on"))
-    return sorted(chosen, key=lambda spec: spec.op not in known)  # other ops' expansions may use the catalog's
+    # Other ops' expansions may use these.
+    return sorted(chosen, key=lambda spec: (spec.op not in known, not spec.elementwise))
 
 
 def enable(specs: Sequence[OpSpec], options: Options, progress: Progress) -> Report:
