@@ -12,13 +12,14 @@ from typing import Annotated, Any, NoReturn, TextIO
 import typer
 
 from ..tools.errors import Blocked, RequestError
-from . import cli_bench, cli_eval, cli_headless
+from . import cli_analyze, cli_bench, cli_eval, cli_headless
 from .command import EPILOG, WORKSPACE, Into, Jobs, Model, NoDrafts, Outcome, Scheduler, reported, screen
 
 INTERRUPTED = 130
 Full = Annotated[bool, typer.Option("--full", help="Run every case, not a seeded sample.")]
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+app.add_typer(cli_analyze.app)
 app.add_typer(cli_headless.app)
 app.add_typer(cli_eval.app)
 app.add_typer(cli_bench.app)
@@ -42,7 +43,9 @@ def chat(context: typer.Context, into: Into = WORKSPACE, model: Model = None, no
 def enable(
     request: Annotated[
         list[str] | None,
-        typer.Argument(metavar="REQUEST...", help="Op names, a sentence, a model, or op specs (.onnxtxt, .json, .md)."),
+        typer.Argument(
+            metavar="REQUEST...", help="Op names, a sentence, a model (file, folder or Hugging Face id), or op specs."
+        ),
     ] = None,
     into: Into = WORKSPACE,
     source: Annotated[str, typer.Option("--from", metavar="FRAMEWORK", help="onnx, pytorch or tensorflow.")] = "onnx",
@@ -65,6 +68,8 @@ def enable(
     ] = None,
     commit: Annotated[bool, typer.Option("--commit", help="Also commit inside your own repository.")] = False,
     model: Model = None,
+    trust: cli_analyze.Trust = False,
+    packages: cli_analyze.Packages = None,
     max_steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="Model calls for one agent.")] = None,
     max_tokens: Annotated[int | None, typer.Option(min=1, metavar="N", help="Tokens for the whole run.")] = None,
     max_seconds: Annotated[int | None, typer.Option(min=1, metavar="N", help="No model call starts later.")] = None,
@@ -105,7 +110,8 @@ def enable(
         from .. import sweep
 
         specs = tuple(sweep.failing(source.lower(), options, progress)) if every else wanted.specs
-        return wanted._replace(specs=specs, inputs=inputs or wanted.inputs).fulfil(options, progress)
+        whole = wanted._replace(specs=specs, inputs=inputs or wanted.inputs, trusted=trust, packages=packages)
+        return whole.fulfil(options, progress)
 
     report = watch(work)
     outcome = reported(report)
@@ -143,21 +149,6 @@ def status(op: Annotated[str, typer.Argument(metavar="OP", help="The op's name."
     parts = checkout_status(into, name) if is_checkout(into) else open_target(into).status(name)
     show_status(screen(), name, parts)
     return Outcome(parts)
-
-
-@app.command(epilog=EPILOG)
-def convert(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The model file.")],
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="OUT.xml", help="Where to save the IR.")],
-    into: Into = WORKSPACE,
-    fuse: Annotated[bool, typer.Option("--fuse", help="Use the workspace's kernels where they are faster.")] = False,
-) -> Outcome:
-    """Convert a model to OpenVINO IR with a workspace."""
-    from .convert import convert_file, show_conversion
-
-    conversion = convert_file(model, output, into, fuse=fuse)
-    show_conversion(screen(), conversion)
-    return Outcome(conversion.model_dump(mode="json"))
 
 
 @app.command(epilog=EPILOG)

@@ -9,7 +9,7 @@ from torch._ops import OpOverload
 from torch.utils._pytree import tree_map_only
 
 from .rules import Rules
-from .steps import TYPE_CODES, Step, Subgraph, Value, bound, is_view
+from .steps import TYPE_CODES, Step, Subgraph, Value, bound, is_view, values_in
 
 
 class Scripted:
@@ -55,8 +55,9 @@ def _replace(node: fx.Node, rules: Rules, is_written: bool) -> None:
     }
     if not (subgraph := rules.subgraph(node.target, arguments, lambda: is_written)):
         return
+    known = {each: handles[value] for each, value in zip(subgraph.inputs, values_in(arguments), strict=True)}
     with node.graph.inserting_before(node):
-        result = subgraph.emit(handles, lambda step, operands: _add(node.graph, step, operands))
+        result = subgraph.emit(known, lambda step, operands: _add(node.graph, step, operands))
     # Export takes a tuple or a list apart at once.
     pairs = [(node, result)] if isinstance(result, fx.Node) else [(each, result[each.args[1]]) for each in node.users]
     for old, new in pairs:

@@ -32,6 +32,7 @@ class Rules:
     def __init__(self, root: Path, recipes: Sequence[Mapping[str, Any]], enabled: Collection[str]) -> None:
         """Those of the `enabled` ops that have no recipe have a translator."""
         self._root = root
+        self._traced: dict[tuple[OpOverload, str], Subgraph] = {}
         self._recipes = {f"aten::{recipe['op']}": recipe for recipe in recipes}
         self._translated = set(enabled) - set(self._recipes)
 
@@ -52,7 +53,7 @@ class Rules:
         try:
             if refused:
                 raise CannotExpand(f"it is not enabled for {min(refused)}")
-            graph = decomposed(op, arguments, self)
+            graph = self._decomposed(op, arguments)
             if is_view(op._schema) and not all(is_view(step.schema) for step in graph.steps) and is_written():
                 raise CannotExpand("its result is a view, and the model changes that memory in place")
         except CannotExpand as cause:
@@ -60,6 +61,14 @@ class Rules:
                 return None
             raise RuntimeError(f"This workspace cannot expand a use of {kind}: {cause}") from None
         return graph
+
+    def _decomposed(self, op: OpOverload, arguments: Mapping[str, Any]) -> Subgraph:
+        """A model's layers repeat, so each kind of use is traced once. Its `inputs` stand for the use's values."""
+        key = op, repr(arguments)
+        if key not in self._traced:
+            self._traced[key] = decomposed(op, arguments, self)
+            self._traced[key].inputs = values_in(dict(arguments))
+        return self._traced[key]
 
     def ways(self, op: OpOverload, outermost: bool) -> Iterator[Callable[..., Any]]:
         kind = op._schema.name

@@ -38,7 +38,7 @@ class Step:
 @dataclass
 class Subgraph:
     steps: list[Step] = field(default_factory=list)
-    inputs: list[Value] = field(default_factory=list)  # of a loop's body: the index, then as the loop's arguments
+    inputs: list[Value] = field(default_factory=list)  # for a loop's body: the index, then as the loop's arguments
     result: Any = None  # a value, or a tuple or list of them
 
     def emit(self, known: dict[Value, Any], add: Callable[[Step, list[Any]], Sequence[Any]]) -> Any:

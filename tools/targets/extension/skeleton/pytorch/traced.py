@@ -1,7 +1,7 @@
 """Expand the ops of a TorchScript graph."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -9,7 +9,7 @@ from torch._ops import OpOverload
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from .rules import Rules
-from .steps import Step, Subgraph, Value, bound
+from .steps import Step, Subgraph, Value, bound, values_in
 
 
 def expand(decoder: Any, rules: Rules) -> Any:
@@ -34,23 +34,28 @@ def expand(decoder: Any, rules: Rules) -> Any:
             return value.toIValue()
         return held(value, observed()[value.unique()] if (typed := _typed(value)) is None else typed)
 
-    def plan(node: torch.Node) -> Subgraph | None:
+    def plan(node: torch.Node) -> tuple[Subgraph | None, list[Value]]:
         op = _overload(node)
         with graph.insert_point_guard(node):
             arguments = bound(op, list(map(argument, node.inputs())), {})
-        return rules.subgraph(op, arguments, lambda: any(map(decoder.alias_db.has_writers, node.inputs())))
+        is_written = partial(any, map(decoder.alias_db.has_writers, node.inputs()))
+        return rules.subgraph(op, arguments, is_written), values_in(arguments)
 
-    planned = [(node, subgraph) for node in nodes if (subgraph := plan(node))]
-    for node, subgraph in planned:
+    replaced: dict[torch.Value, torch.Value] = {}
+    for node, (subgraph, values) in zip(nodes, list(map(plan, nodes)), strict=True):
+        if not subgraph:
+            continue
+        known = {each: replaced.get(handles[v], handles[v]) for each, v in zip(subgraph.inputs, values, strict=True)}
         with graph.insert_point_guard(node):
-            result = subgraph.emit(handles, lambda step, arguments: _add(graph, step, arguments))
+            result = subgraph.emit(known, lambda step, arguments: _add(graph, step, arguments))
             is_list = isinstance(next(node.outputs()).type(), torch.ListType)
             for old, each in zip(node.outputs(), [list(result)] if is_list else tree_leaves(result), strict=True):
                 new = _operand(graph, each, old.type())
                 if old.debugName() != str(old.unique()) and new.debugName() == str(new.unique()):
                     new.setDebugName(old.debugName())
                 old.replaceAllUsesWith(new)
-                handles |= {made: new for made, value in handles.items() if value is old}
+                replaced[old] = new
+    for node in {old.node(): None for old in replaced}:
         node.destroy()
     decoder.alias_db, decoder.raw_outputs = graph.alias_db(), list(graph.outputs())
     decoder._output_ids = [value.unique() for value in decoder.raw_outputs]

@@ -180,7 +180,19 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             self._graph.steps.append(Step("aten::to", cast_to, [values], torch.ops.aten.to.dtype._schema))
         first = next(iter(arguments.values()), None)
         shared = first.memory if is_view(op._schema) and isinstance(first, Traced) else None
+        if isinstance(values, Value) and (torch.Tag.pointwise in op.tags or op._opname == "to") and not self._fixed:
+            return _wrapped(values, self._broadcast(values, arguments), shared or Memory())
         return tree_map_only(Value, lambda value: self._held(value, shared or Memory()), values)
+
+    def _broadcast(self, result: Value, arguments: dict[str, Any]) -> list[Any]:
+        """A size that the operands agree on needs no new symbol, which is slow to make."""
+        shapes = [each.shape for each in arguments.values() if isinstance(each, torch.Tensor)]
+        sizes = []
+        for dim in range(-result.example.ndim, 0):
+            given = [shape[dim] for shape in shapes if len(shape) >= -dim]
+            agree = len({each if isinstance(each, int) else each.node.expr for each in given}) == 1
+            sizes.append(given[0] if agree else self._sizes.of(result, result.example.ndim + dim))
+        return sizes
 
     def _held(self, value: Value, memory: Memory, is_input: bool = False) -> Any:
         """Each size is a new symbol that is read from the tensor itself, so no op's shape rule is baked in."""
