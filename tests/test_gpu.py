@@ -92,7 +92,7 @@ def test_oclgrind_fails_a_kernel_whose_values_are_right(cases, body, finding):
 def test_ocloc_reports_a_spill_and_fails_what_an_intel_gpu_cannot_build(cases, monkeypatch):
     monkeypatch.setenv("OPWRIGHT_INTEL_GPUS", "tgllp, no-such-gpu")
     hoard = """float kept[200], sum = 0;
-        _Pragma("unroll") for (int k = 0; k < 200; ++k) { kept[k] = sin(x[(i + k) % n]); sum += kept[k]; }
+        _Pragma("unroll") for (int k = 0; k < 200; ++k) { kept[k] = x[i + k * n]; sum += kept[k]; }
         _Pragma("unroll") for (int k = 0; k < 200; ++k) { sum = sum * kept[k] + 1; }
         y[i] = sum;"""
     check, verdict = gpu_checks.ocloc(spec(TWICE), cases, plain(hoard))
@@ -182,7 +182,7 @@ def test_a_model_is_told_the_device_and_can_time_and_tune(twice, device, monkeyp
 
 @pytest.fixture
 def plugin_env(device, monkeypatch, tmp_path):
-    """What a process needs for OpenVINO to find a GPU: nothing if there is one, or else the CPU's device in disguise."""
+    """What a process needs for OpenVINO to find a GPU: nothing if there is one, or else a CPU in disguise."""
     if device.is_gpu:
         yield {}
         return
@@ -230,7 +230,8 @@ floor, images = "com.example.Floor", {"x": (1, 8, 9, 11), "g": (8, 1, 1)}
 compare("broadcast", {"x": (2, 70, 70), "g": (70,)}, f"y = {floor} (x, g)")
 compare("dynamic", {"x": (3, 70), "g": (70,)}, f"y = {floor} (x, g)", dynamic=True)
 compare("twice", images, f"a = {floor} <epsilon = 2.0> (x, g) y = {floor} <epsilon = 3e-8> (a, x)")
-compare("split", images, f"a, b = Split <axis = 2, num_outputs = 2> (x) c = {floor} (b, g) y = Concat <axis = 2> (c, a)")
+split = "Split <axis = 2, num_outputs = 2>"
+compare("split", images, f"a, b = {split} (x) c = {floor} (b, g) y = Concat <axis = 2> (c, a)")
 convolve = "Conv <pads = [1, 1, 1, 1]>"
 compare("convolved", images | {"w": (8, 8, 3, 3)}, f"a = {floor} (x, g) b = {convolve} (a, w) y = Add (b, a)")
 for dynamic in (False, True):

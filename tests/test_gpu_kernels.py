@@ -128,8 +128,8 @@ def test_a_product_does_not_overflow_in_a_part_of_its_line(sizes, variants):
     check(from_catalog("CumProd"), calls, variants, 1e-5)
 
 
-@both([(3, 3), (5, 2, 9, 9)], [(70000, 2, 2), (1, 1, 1), (300, 5, 5), (37, 6, 6), (3, 33, 33), (2, 89, 89)])
-def test_det_pivots_in_registers_and_in_local_memory(sizes, variants):
+@both([(3, 3), (5, 2, 9, 9)], [(70000, 2, 2), (1, 1, 1), (300, 5, 5), (37, 6, 6), (3, 33, 33), (2, 130, 130)])
+def test_det_pivots_alone_and_in_a_team(sizes, variants):
     matrices = [_pivoting(shape) for shape in sizes]
     check(from_catalog("Det"), [([x], {}, [np.linalg.det(x.astype(float))]) for x in matrices], variants, 1e-4)
 

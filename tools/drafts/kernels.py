@@ -4,7 +4,6 @@ from .forms import context
 from .graph import Lowered
 from .lines import programs
 from .source import render
-from .table import NoDraft
 
 
 def core(lowered: Lowered) -> dict[str, str]:
@@ -17,10 +16,3 @@ def cpu(lowered: Lowered) -> dict[str, str]:
     if given["form"] == "elementwise":
         return render("cpu.cpp", **given)
     return {"cpu.cpp": render("cpu_lines.cpp", **given, programs=programs(lowered))["cpu_lines.cpp"]}
-
-
-def gpu(lowered: Lowered) -> dict[str, str]:
-    if not lowered.spec.elementwise:
-        raise NoDraft("it is not element-wise")
-    given = context(lowered, "opencl")
-    return render("gpu.cl", **given) | render("gpu.xml", **given)

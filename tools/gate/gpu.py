@@ -18,6 +18,7 @@ from .verdict import Verdict
 
 TYPES = ("float32", "float16", "int32", "int64", "int8", "uint8", "bool")
 MAX_RANK, DECIMALS = 4, 6
+MOST_FOR_REFERENCE = 2000  # elements: a plain kernel may hold them all in each work item
 LAYER = "a GPU custom layer takes at most 4 dimensions, and no bf16 or f64"
 NO_PLUGIN = "OpenVINO's GPU plugin did not run: the OpenCL kernel was launched directly, as its custom-layer XML says"
 ROUNDED = "the GPU kernel gets {} rounded to six decimals, since its XML does not ask for the bits"
@@ -71,7 +72,8 @@ def _launch(spec: OpSpec, cases: list[Case], package: Package) -> Verdict:
         runs = [(case, "PORTABLE", True) for case in cases] + [(case, None, False) for case in floats]
     elif hardware().sub_groups and "support/tensor.cl" in own_file(spec, package, "gpu.xml"):
         runs += [(case, "PORTABLE", False) for case in largest]
-    runs += [(case, "REFERENCE", not hardware().is_gpu) for case in largest if "REFERENCE" in source]
+    if "REFERENCE" in source:
+        runs += [(case, "REFERENCE", not hardware().is_gpu) for case in gpu_checks.largest(cases, MOST_FOR_REFERENCE)]
     tasks = [launch_task(spec, case, variant) | {"unoptimised": plain} for case, variant, plain in runs]
     results = jobs.run("opencl", tasks, package)
 

@@ -21,6 +21,7 @@ from .opencl import emulates_sub_groups, hardware, launch_task, own_file
 GROUP_SIZES = (32, 64, 128, 256)  # whole sub-groups, within the limit of every Intel GPU
 LEAST_GAIN = 1.05  # in every round; less is noise
 GPU_ELEMENTS, CPU_ELEMENTS = 1 << 22, 1 << 18
+ROW_ELEMENTS = 256
 GROUP_SIZE = re.compile(r'(<Define name="GROUP_SIZE" default=")(\d+)(")')
 NOTE = re.compile(r" *<!-- The local size was tuned on .*? -->\n")
 Shapes = Sequence[Sequence[int]]
@@ -92,15 +93,15 @@ def workload(spec: OpSpec, cases: Sequence[Case], shapes: Shapes | None) -> dict
     return task | {"shapes": [*given, *following[len(given) :]]}
 
 
-def _suitability(case: Case, ranks: list[int]) -> tuple[int, ...]:
-    """Plain f32 numbers at the ranks asked for, or else in long rows to which more can be added."""
+def _suitability(case: Case, ranks: list[int]) -> tuple[float, ...]:
+    """Plain f32 numbers at the ranks asked for, or else in rows of a usual size, to which more can be added."""
     inputs, outputs = case.feeds[0].inputs, case.feeds[0].outputs
     return (
         case.type == "float32",
         [value.ndim for value in inputs[: len(ranks)]] == ranks,
         inputs[0].ndim > 1 and all(out.values.ndim for out in outputs),
         all(np.isfinite(value).all() for value in inputs),
-        inputs[0].shape[-1] if inputs[0].ndim else 0,
+        -abs(math.log(math.prod(inputs[0].shape[1:]) / ROW_ELEMENTS)),
     )
 
 

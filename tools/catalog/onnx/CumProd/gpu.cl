@@ -18,7 +18,8 @@ INLINE void Walk(Tensor x, Tensor y, Line line) {
         }
         const uint4 position = line.start + at * line.direction;
         const uint from = Offset(x, position), to = Offset(y, position);
-        const ulong next = whole * (x.type == Type_int ? ((__global int*)x.data)[from] : ((__global long*)x.data)[from]);
+        const ulong next =
+            whole * (x.type == Type_int ? ((__global int*)x.data)[from] : ((__global long*)x.data)[from]);
         if (y.type == Type_int) {
             ((__global uint*)y.data)[to] = ATTRIBUTE_EXCLUSIVE ? whole : next;
         } else {

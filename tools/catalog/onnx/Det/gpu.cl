@@ -1,14 +1,17 @@
 // Det: Gaussian elimination with partial pivoting, in float. The helpers come from support/lines.cl.
-// A small matrix lives in one work item's registers, and a larger one in local memory, shared by a team.
-enum { GIVEN = FIXED_DIM(INPUT0_DIMS, HIGHEST_RANK - 1), SIZE = GIVEN > 0 ? GIVEN : 1, MOST_IN_REGISTERS = 5 };
-enum { ROW = SIZE | 1, LOCAL_FLOATS = 8000 };  // an odd row keeps a column out of one memory bank
-// Beyond this, the matrix does not fit in the 32 KiB of local memory that every device has.
-typedef char Det_takes_matrices_of_at_most_89_rows_on_a_GPU[SIZE * ROW <= LOCAL_FLOATS ? 1 : -1];
+// A small matrix lives in one work item's registers. A larger one is shared by a team, a column to each work item.
+enum { GIVEN = FIXED_DIM(INPUT0_DIMS, HIGHEST_RANK - 1), SIZE = GIVEN > 0 ? GIVEN : 1, MOST_FOR_ONE = 5 };
+// A custom layer has no scratch buffer, so the matrix must fit in its work-group's private memory.
+typedef char Det_takes_at_most_512_rows_on_a_GPU[SIZE <= 512 ? 1 : -1];
 
 INLINE float Entry(Tensor x, Tensor y, uint matrix, uint row, uint column) {
     const int4 index = (int4)(0, 1, 2, 3);
     const uint4 start = Position(y.dims, matrix);
-    return Load(x, Offset(x, select(select(start, (uint4)(row), index == HIGHEST_RANK - 2), (uint4)(column), index == HIGHEST_RANK - 1)));
+    return Load(x,
+                Offset(x,
+                       select(select(start, (uint4)(row), index == HIGHEST_RANK - 2),
+                              (uint4)(column),
+                              index == HIGHEST_RANK - 1)));
 }
 
 INLINE bool IsBetterPivot(float candidate, float best) {
@@ -49,8 +52,8 @@ LAYER ext_det(const __global INPUT0_TYPE* input, __global OUTPUT0_TYPE* output) 
 }
 #else
 // Every index is a constant once the loops are unrolled, so rows are swapped by selection.
-INLINE float InRegisters(Tensor x, Tensor y, uint matrix) {
-    enum { N = SIZE <= MOST_IN_REGISTERS ? SIZE : 1 };
+INLINE float ByOne(Tensor x, Tensor y, uint matrix) {
+    enum { N = SIZE <= MOST_FOR_ONE ? SIZE : 1 };
     float a[N][N];
     UNROLLED for (int at = 0; at < N * N; ++at) {
         a[at / N][at % N] = Entry(x, y, matrix, at / N, at % N);
@@ -77,58 +80,73 @@ INLINE float InRegisters(Tensor x, Tensor y, uint matrix) {
     return ValueOf(product);
 }
 
-INLINE float InLocalMemory(Tensor x, Tensor y, uint matrix, Team team, __local float (*a)[ROW]) {
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint at = team.part; at < SIZE * SIZE; at += team.parts) {
-        a[at / SIZE][at % SIZE] = Entry(x, y, matrix, at / SIZE, at % SIZE);
+enum { WANTED = SIZE <= 8 ? 8 : SIZE <= 16 ? 16 : SIZE <= 32 ? 32 : SIZE <= 64 ? 64 : 256 };
+enum { PARTS = WANTED < GROUP_SIZE ? WANTED : GROUP_SIZE, COLUMNS = (SIZE + PARTS - 1) / PARTS };
+
+// What the owner of the pivot's column tells its team.
+typedef struct {
+    float pivot, factors[SIZE];
+    int best;
+} Step;
+
+// Each step moves the rows up by one. The pivot's row is then always the first, and short columns stay in registers.
+INLINE float ByTeam(Tensor x, Tensor y, uint matrix, uint part, __local Step* step) {
+    float a[COLUMNS][SIZE];
+    for (int own = 0; own < COLUMNS; ++own) {
+        for (int row = 0; row < SIZE; ++row) {
+            a[own][row] = Entry(x, y, matrix, row, min(own * PARTS + part, (uint)SIZE - 1));
+        }
     }
     Product product = Factor(1.0f);
-    for (uint k = 0; k < SIZE; ++k) {
+    for (int k = 0; k < SIZE; ++k) {
+        const int rows = SIZE - k;
         barrier(CLK_LOCAL_MEM_FENCE);
-        uint best = k;
-        const float first = a[k][k];
-        float pivot = first;
-        for (uint row = k + 1; row < SIZE; ++row) {
-            if (IsBetterPivot(a[row][k], pivot)) {
-                best = row;
-                pivot = a[row][k];
+        if (part == k % PARTS) {
+            const float* column = a[COLUMNS == 1 ? 0 : k / PARTS];
+            float pivot = column[0];
+            int best = 0;
+            for (int row = 1; row < SIZE; ++row) {
+                if (row < rows && IsBetterPivot(column[row], pivot)) {
+                    pivot = column[row];
+                    best = row;
+                }
             }
-        }
-        product = Times(product, Factor(best == k ? pivot : -pivot));
-        // Column k stays as it is, since teammates may still be searching it.
-        for (uint column = k + 1 + team.part; column < SIZE; column += team.parts) {
-            const float kept = a[k][column];
-            a[k][column] = a[best][column];
-            a[best][column] = kept;
+            for (int row = 1; row < SIZE; ++row) {
+                step->factors[row] = pivot == 0 ? 0 : (row == best ? column[0] : column[row]) / pivot;
+            }
+            step->pivot = pivot;
+            step->best = best;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-        for (uint row = k + 1 + team.part; row < SIZE; row += team.parts) {
-            const float factor = pivot == 0 ? 0 : (row == best ? first : a[row][k]) / pivot;
-            for (uint column = k + 1; column < SIZE; ++column) {
-                a[row][column] -= factor * a[k][column];
+        const int best = step->best;
+        product = Times(product, Factor(best == 0 ? step->pivot : -step->pivot));
+        for (int own = 0; own < COLUMNS; ++own) {
+            const float first = a[own][0];
+            float top = first;
+            for (int row = 1; row < SIZE; ++row) {
+                top = row == best ? a[own][row] : top;
+            }
+            for (int row = 1; row < SIZE; ++row) {
+                a[own][row - 1] = (row == best ? first : a[own][row]) - step->factors[row] * top;
             }
         }
     }
     return ValueOf(product);
 }
 
-enum { WANTED = SIZE <= 8 ? 4 : SIZE <= 16 ? 8 : SIZE <= 32 ? 16 : 32, FITTING = LOCAL_FLOATS / (SIZE * ROW) };
-enum { MOST = FITTING >= 64 ? 64 : FITTING >= 32 ? 32 : FITTING >= 16 ? 16 : FITTING >= 8 ? 8 : FITTING >= 4 ? 4 : FITTING >= 2 ? 2 : 1 };
-enum { TEAMS = SIZE <= MOST_IN_REGISTERS ? 1 : GROUP_SIZE / WANTED < MOST ? GROUP_SIZE / WANTED : MOST };
-
 LAYER ext_det(const __global INPUT0_TYPE* input, __global OUTPUT0_TYPE* output) {
-    __local float matrices[TEAMS][SIZE][ROW];
+    __local Step steps[GROUP_SIZE / PARTS];
     const Tensor x = TENSOR(INPUT0, input), y = TENSOR(OUTPUT0, output);
-    const uint count = Count(y.dims), id = get_local_id(0), parts = GROUP_SIZE / TEAMS;
-    if (SIZE <= MOST_IN_REGISTERS) {
+    const uint count = Count(y.dims), id = get_local_id(0);
+    if (SIZE <= MOST_FOR_ONE) {
         for (uint matrix = get_global_id(0); matrix < count; matrix += get_global_size(0)) {
-            Store(y, Offset(y, Position(y.dims, matrix)), GIVEN ? InRegisters(x, y, matrix) : 1);
+            Store(y, Offset(y, Position(y.dims, matrix)), GIVEN ? ByOne(x, y, matrix) : 1);
         }
         return;
     }
-    const Team team = {count, TEAMS, id / parts, parts, id % parts, 1, 0};
+    const Team team = {count, GROUP_SIZE / PARTS, id / PARTS, PARTS, id % PARTS, 1, 0};
     FOR_EACH_LINE(matrix, team) {
-        const float determinant = InLocalMemory(x, y, min(matrix, count - 1), team, matrices[team.seat]);
+        const float determinant = ByTeam(x, y, min(matrix, count - 1), team.part, &steps[team.seat]);
         if (matrix < count && team.part == 0) {
             Store(y, Offset(y, Position(y.dims, matrix)), determinant);
         }
