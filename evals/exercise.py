@@ -13,6 +13,7 @@ from ..agents.gpu import GPU
 from ..agents.job import Job
 from ..agents.loop import Outcome
 from ..agents.stage import Task
+from ..tools import catalog
 from ..tools.frameworks import framework
 from ..tools.frameworks.onnx.definition import spec_from_definition
 from ..tools.gate.verdict import Verdict
@@ -67,7 +68,8 @@ class Exercise:
 
     def solved(self, stages: Iterable[Stage]) -> Parts:
         """These stages' files: the stored ones, or else drafts."""
-        stored, parts = read_folder(SOLUTIONS / self.job.spec.slug), dict[str, str]()
+        stored = read_folder(SOLUTIONS / self.job.spec.slug) or catalog.entry(self.job.spec)
+        parts: dict[str, str] = {}
         for stage in sorted(set(stages), key=STAGES.index):
             own = {name: stored[name] for name in self.job.target.stage_files(stage) if name in stored}
             parts |= own or AGENTS[stage].draft(self.at(parts))

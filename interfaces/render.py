@@ -36,7 +36,7 @@ MODEL_RESULTS = {
     "blocked": "it converts and runs, but its outputs could not be checked",
 }
 AUTHORS = {
-    "draft": "drafted from the definition",
+    "draft": "drafted",
     "catalog": "from the catalog",
     "model": "written by the model",
     "existing": "existing code",
@@ -124,7 +124,7 @@ def show_status(screen: Screen, op: str, status: dict[str, Any]) -> None:
 
 
 def show_conformance(screen: Screen, counted: "Conformance") -> None:
-    screen.say(f"Of {counted.tests:,} node tests:", "bold")
+    screen.say(f"Of {counted.tests:,} tests:", "bold")
     for name, score in counted.scores.items():
         screen.say(f"  {name}: {len(score.passed):,} pass, {len(score.wrong)} are silently wrong")
     for source, tests in counted.gained.items():

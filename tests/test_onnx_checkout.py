@@ -95,8 +95,12 @@ def test_a_new_version_keeps_the_old_one_and_converts_both_ways(tree):
     assert not [step.name for step in steps(after, HEADER + SOFTSIGN).values() if step.faults(after)]
 
 
-def test_no_adapter_calls_other_behaviour_compatible(tree):
-    adapters = steps(tree, HEADER + SOFTSIGN.replace("= 1.0", "= 2.0"))["adapters"]
+CAPPED = "Abs (X) => (Y) { c = Constant <value_int = 99> ()\n k = CastLike (c, X)\n r = Abs (X)\n Y = Min (r, k) }"
+
+
+@pytest.mark.parametrize("definition", [SOFTSIGN.replace("= 1.0", "= 2.0"), CAPPED], ids=["default", "large inputs"])
+def test_no_adapter_calls_other_behaviour_compatible(tree, definition):
+    adapters = steps(tree, HEADER + definition)["adapters"]
     with pytest.raises(NoDraft, match="other values"):
         adapters.draft(tree)
     assert "placeholders" in adapters.faults(tree.with_edits(adapters.placeholder(tree)))[0]

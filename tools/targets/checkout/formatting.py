@@ -1,13 +1,16 @@
 """A project's formatters, on the changed lines alone: another version of a formatter would move the others too."""
 
 import difflib
+import json
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from typing import Any
 
 from clang_format import get_executable  # type: ignore[import-untyped]
 
+from ...errors import Blocked
 from .tree import Tree
 
 CPP = (".c", ".cc", ".cpp", ".h", ".hpp")
@@ -29,6 +32,14 @@ def ruff_format(tree: Tree, path: str, text: str) -> str:
         for first, last in reversed(changed_lines(tree.read(path), text)):
             text = _filtered([*ruff("format", path), f"--range={first}-{last + 1}"], tree, text)
     return text
+
+
+def ruff_findings(tree: Tree, path: str, text: str) -> list[dict[str, Any]]:
+    command = [*ruff("check", path), "--no-fix", "--output-format=json"]
+    done = subprocess.run(command, input=text.encode(errors="surrogateescape"), capture_output=True, cwd=tree.root)
+    if not done.stdout:
+        raise Blocked(f"ruff cannot run on this tree: {done.stderr.decode(errors='replace').strip()[-300:]}")
+    return list(json.loads(done.stdout))
 
 
 def ruff(action: str, path: str) -> list[str]:

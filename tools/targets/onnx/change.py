@@ -17,7 +17,7 @@ from ...spec import Attribute, OpSpec
 from ..checkout.tree import Tree
 from . import opset
 from .parts import DOMAINS, Op, Schema
-from .samples import Sample, agree, evaluate, samples
+from .samples import Sample, agree, evaluate, samples, stretched
 
 ONNX_TYPES = {name: text for text, name in schemas.TYPE_NAMES.items() if text.startswith("tensor")}
 
@@ -121,7 +121,9 @@ class Change:
             return "the new version drops a type"
         names = {each.name for each in self.new_attributes}
         shared = [s for s in self.samples if not names & set(s.attributes) and s.type in old.types[old.main_type]]
-        if not shared or not all(agree(each.outputs, evaluate(old, each)) for each in shared):
+        if not shared or not all(
+            agree(each.outputs, evaluate(old, each)) for each in shared + stretched(self.spec, shared)
+        ):
             return "the new version gives other values"
         return None
 

@@ -1,9 +1,7 @@
 """What can be checked in a checkout of ONNX with no build: the reference's values, and lint."""
 
-import json
 import secrets
 import shutil
-import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
@@ -18,11 +16,11 @@ from ...errors import Blocked
 from ...logs import errors_in
 from ...report import Check
 from ...workspace import sandbox
-from ..checkout.formatting import CPP, ruff
+from ..checkout.formatting import CPP, ruff_findings
 from ..checkout.tree import Tree
 from . import run_reference
 from .change import Change
-from .samples import SHAPES, Sample, agree, model_of, samples
+from .samples import SHAPES, Sample, agree, model_of, samples, stretched
 
 VALUES = "values against the definition"
 
@@ -33,13 +31,18 @@ def reference_values(change: Change, tree: Tree) -> list[Check]:
     if not path or not (change.writes_schema or tree.read(path) != change.base.read(path)):
         return []
     try:
-        cases = list(change.samples)
+        cases = change.samples + [each for each in stretched(change.spec, change.samples) if _is_modest(each)]
         for shapes in (SHAPES, SHAPES[::-1], [(5, 7, 7), *SHAPES], [(), *SHAPES]):
             cases += samples(change.spec, secrets.randbits(31), shapes)
         with TemporaryDirectory() as folder:
             return [_compare(change, tree.read(path), cases, Path(folder))]
     except (NoDraft, Blocked) as cause:
         return [Check(name=VALUES, result="blocked", detail=str(cause))]
+
+
+def _is_modest(sample: Sample) -> bool:
+    """At larger inputs, two right formulas may round too differently to compare."""
+    return all(abs(value.astype(float)).max(initial=0) < 20 for value in sample.inputs)
 
 
 def _compare(change: Change, source: str, cases: list[Sample], folder: Path) -> Check:
@@ -94,10 +97,4 @@ def _findings(tree: Tree, path: str) -> Counter[str]:
         )
     if not path.endswith(".py") or not tree.exists(path):
         return Counter()
-    command = [*ruff("check", path), "--no-fix", "--output-format=json"]
-    done = subprocess.run(
-        command, input=tree.read(path).encode(errors="surrogateescape"), capture_output=True, cwd=tree.root
-    )
-    if not done.stdout:
-        raise Blocked(f"ruff cannot run on this tree: {done.stderr.decode(errors='replace').strip()[-300:]}")
-    return Counter(f"{each['code']} {each['message']}" for each in json.loads(done.stdout))
+    return Counter(f"{each['code']} {each['message']}" for each in ruff_findings(tree, path, tree.read(path)))

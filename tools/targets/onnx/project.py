@@ -95,7 +95,7 @@ class Onnx:
         whole = [
             path for folder in TEST_FOLDERS for name in WHOLE if (tree.root / (path := f"{folder}/{name}")).exists()
         ]
-        words = dict.fromkeys([op.name.lower(), op.stem])
+        words = dict.fromkeys([f"test_{op.name.lower()}", f"test_{op.stem}"])
         holds = (
             f'import onnx; found = onnx.defs.get_schema("{op.name}").since_version; '
             f'assert found == {change.version}, f"its {op.name} is version {{found}}"'

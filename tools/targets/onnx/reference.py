@@ -3,13 +3,17 @@
 import keyword
 import re
 import tomllib
+from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import onnx
 
 from ...drafts.table import NoDraft
+from ...errors import Blocked
 from ...spec import FLOATS
+from ..checkout.formatting import ruff_findings, ruff_format
 from ..checkout.project import PLACEHOLDER
 from ..checkout.tree import Edits, Tree
 from .change import Change
@@ -17,6 +21,7 @@ from .python import HEADER, with_imports
 from .render import TAKEN, py_array, py_names, render
 
 NUMPY: dict[str, dict[str, str]] = tomllib.loads(Path(__file__).with_name("numpy.toml").read_text())
+GIVEN_BY_THE_DEFINITION = r"A002|ARG002|E741|F841|N803|PLR09\d\d|PLR0124"
 CONSTANTS = {"value_float": "float32", "value_floats": "float32", "value_int": "int64", "value_ints": "int64"}
 
 
@@ -55,24 +60,36 @@ def draft(change: Change, tree: Tree, placeholder: bool = False) -> Edits:
         code = _class(change, name, placeholder)
         text = with_imports(f"{tree.read(path) or HEADER}\n\n{code}", code)
     listing = _listed(tree.read(op.reference_list), path, re.findall(rf"(?m)^class ({op.classes})", text))
-    return {path: text, op.reference_list: listing}
+    return {path: _excused(tree, path, ruff_format(tree, path, text)), op.reference_list: listing}
+
+
+def _excused(tree: Tree, path: str, text: str) -> str:
+    """The definition fixes an attribute's name and the body's length, whatever ONNX's linter thinks of them."""
+    lines, codes = text.split("\n"), defaultdict(set)
+    with suppress(Blocked):
+        for each in ruff_findings(tree, path, text):
+            if re.fullmatch(GIVEN_BY_THE_DEFINITION, each["code"] or ""):
+                codes[each["noqa_row"] - 1].add(each["code"])
+    for row, found in codes.items():
+        lines[row] += f"  # noqa: {', '.join(sorted(found))}"
+    return "\n".join(lines)
 
 
 def _versioned(change: Change, text: str, code: str) -> str:
     """ONNX picks among classes by their suffix, and takes the one with none for the newest."""
     assert change.previous
-    name, first = change.name, change.op(change.base).schemas()[0].version
-    if plain := re.search(rf"(?m)^class {name}(\(.*\):\n)", text):
+    name = change.name
+    if plain := re.search(rf'(?m)^class {name}(\(.*\):\n(?: +"""(?s:.*?)"""\n\n?)?)', text):
         numbered = [int(each) for each in re.findall(rf"(?m)^class {name}_(\d+)\(", text)]
         if (
             len(re.findall(rf"(?<![\"'\w]){name}\b(?![\"'])", re.sub("#.*", "", text))) > 1
             or change.previous.version in numbered
         ):
             raise NoDraft(f"the class {name} is not simply the previous version's")
-        since = change.previous.version if numbered else first
+        since = change.previous.version if numbered else 1
         # A suffix also picks the schema that gives the class its attributes.
         pin = f'    op_schema = onnx.defs.get_schema("{name}", {change.previous.version})\n\n'
-        pin = pin if since != change.previous.version and not text[plain.end() :].lstrip().startswith('"""') else ""
+        pin = pin if since != change.previous.version else ""
         text = f"{text[: plain.start()]}class {name}_{since}{plain[1]}{pin}{text[plain.end() :]}"
         code = f"{code}\n\nclass {name}({name}_{change.version}):\n    pass\n"
         text = with_imports(text, pin)

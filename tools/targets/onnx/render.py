@@ -1,5 +1,6 @@
 """Templates for ONNX's source. Nobody's text reaches a source file but through these filters."""
 
+import builtins
 import json
 import keyword
 import math
@@ -14,7 +15,7 @@ from ...cases import Array, is_float
 from ...drafts.source import literal
 from ...frameworks.onnx.models import type_code
 
-TAKEN = {"np", "onnx", "self", "node", "expect", "ml_dtypes", "abs", "all", "any", "max", "min", "pow", "sum", "round"}
+TAKEN = {"np", "onnx", "self", "node", "expect", "ml_dtypes", "l", *dir(builtins)} - {"input"}
 
 
 def cpp_literal(value: Any) -> str:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 import onnx
@@ -18,6 +18,7 @@ from ...spec import Attribute, OpSpec
 SHAPES = [(2, 3), (3, 3), (2, 2, 3), (1, 2, 3, 3), (4,)]
 RANGES = [(-3.0, 3.0), (1.0, 4.0), (0.1, 0.9)]  # the first in which every output is finite is taken
 TOLERANCES = {"float16": 1e-2, "bfloat16": 5e-2}
+FACTORS = (0, 1 / 64, 4, 16, 1024)
 MOST_VARIANTS = 6
 
 
@@ -43,7 +44,7 @@ def samples(spec: OpSpec, seed: int = 0, shapes: Sequence[tuple[int, ...]] = SHA
         for layout, span in itertools.product(layouts or [[shape] * count for shape in shapes], RANGES):
             inputs = [_values(rng, shape, each, span) for shape, each in zip(layout, types, strict=True)]
             outputs = evaluate(spec, Sample(label, dtype, needed | attributes, inputs, []))
-            if outputs and all(not is_float(each.dtype) or np.isfinite(each.astype(float)).all() for each in outputs):
+            if _is_finite(outputs):
                 yield Sample(label, dtype, needed | attributes, inputs, outputs)
                 return
 
@@ -61,6 +62,22 @@ def samples(spec: OpSpec, seed: int = 0, shapes: Sequence[tuple[int, ...]] = SHA
     if spec.broadcasts:
         found += find("broadcast", first, {}, [(2, 1), (3,), *[()] * (count - 2)])
     return found
+
+
+def stretched(spec: OpSpec, given: Sequence[Sample]) -> list[Sample]:
+    """The f32 samples with far smaller and larger inputs, where the outputs stay finite."""
+    found = []
+    for sample, factor in itertools.product([each for each in given if each.type == "float32"], FACTORS):
+        inputs = [np.asarray(each * np.float32(factor)) if each.dtype == np.float32 else each for each in sample.inputs]
+        if _is_finite(outputs := evaluate(spec, sample._replace(inputs=inputs))):
+            found.append(sample._replace(inputs=inputs, outputs=outputs))
+    return found
+
+
+def _is_finite(outputs: list[Array] | None) -> TypeGuard[list[Array]]:
+    return outputs is not None and all(
+        np.isfinite(each.astype(float)).all() for each in outputs if is_float(each.dtype)
+    )
 
 
 def evaluate(spec: OpSpec, sample: Sample, opset: int | None = None) -> list[Array] | None:

@@ -118,20 +118,29 @@ def retired(change: Change, tree: Tree) -> Tree:
         previous.path: cpp.without(text, [*used, previous.item]),
         old_path: cpp.in_namespace(tree.read(old_path), moved),
     }
-    includes = re.findall(r"(?m)^#include (\S+)", text)
-    for include in (
-        includes if len(used) > len(shared) else [each for each in includes if "utils.h" in each or DOCS in each]
-    ):
+    for include in _includes(tree, text, moved):
         edits[old_path] = cpp.with_include(edits[old_path], include)
     if shared:
         inline = "\n\n".join(_inline(text[item.start : item.end]) for item in shared)
         edits[header] = tree.read(header) or f'{LICENCE}#pragma once\n\n#include "onnx/defs/schema.h"\n'
         edits[header] += f"\nnamespace ONNX_NAMESPACE {{\n\n{inline}\n\n}} // namespace ONNX_NAMESPACE\n"
-        for include in [each for each in includes if header not in each]:
+        for include in [each for each in _includes(tree, text, inline) if header not in each]:
             edits[header] = cpp.with_include(edits[header], include)
         for path in (previous.path, old_path):
             edits[path] = cpp.with_include(edits[path], f'"{header}"')
     return tree.with_edits(edits)
+
+
+def _includes(tree: Tree, text: str, code: str) -> list[str]:
+    """Those of the file `text` that `code` draws on. The rest of the standard library comes with schema.h."""
+    words = set(re.findall(r"\w+", cpp.masked(code)))
+
+    def offers(include: str) -> set[str]:
+        header = tree.code(include.strip('"')) if include[0] == '"' else ""
+        named = re.findall(r"(?m)^(?:class|struct|#define) (\w+)", header)
+        return {include.strip("<>"), *named, *(item.name for item in helpers_in(header))}
+
+    return [include for include in re.findall(r"(?m)^#include (\S+)", text) if offers(include) & words]
 
 
 def _inline(declaration: str) -> str:
