@@ -11,6 +11,8 @@ from torch.utils._pytree import tree_map_only
 from .rules import Rules
 from .steps import TYPE_CODES, Step, Subgraph, Value, bound, is_view, values_in
 
+SIZE_OPS = {torch.sym_min: "prim::min", torch.sym_max: "prim::max"}  # which export's translators lack
+
 
 class Scripted:
     """A node's target under its TorchScript name. Those translators read every argument; export's miss keywords."""
@@ -32,6 +34,8 @@ def expand(decoder: Any, rules: Rules) -> Any:
     for inner in [each for each in module.modules() if isinstance(each, fx.GraphModule)]:
         nodes = [node for node in inner.graph.nodes if isinstance(node.target, OpOverload)]
         written = _written(nodes)
+        for node in [node for node in inner.graph.nodes if node.target in SIZE_OPS]:
+            node.target = Scripted(SIZE_OPS[node.target])
         for node in nodes:
             if rules.covers(node.target._schema.name, True, node.target._schema.__str__):
                 _replace(node, rules, node in written)
