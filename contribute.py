@@ -164,7 +164,8 @@ class Work:
         """A step that the project's script writes from the build."""
         assert step.generator
         tree, command = self.branch.tree, step.generator.command
-        check, edits = Check(name="generated files", result="blocked", detail="it needs a build", command=command), {}
+        check = Check(name="generated files", result="blocked", detail="it needs a build", command=command)
+        edits: Edits = {}
         if build.result == "passed":
             self._tell(step.name, "running", "regenerating")
             check, edits = self.validator.generate(step.generator, tree)
@@ -318,8 +319,10 @@ class Work:
     def _note(self, step: Step, report: StageReport, attempt: Attempt | None = None) -> None:
         self.results[step.name] = report
         faults = attempt.faults if attempt else step.faults(self.branch.tree)
-        result = "passed" if not faults else "blocked" if report.result == "blocked" else "failed"
-        checks = [Check(name="structure", result=result, detail=" ".join(faults)), *(attempt.checks if attempt else ())]
+        structure = Check(name="structure", result="failed" if faults else "passed", detail=" ".join(faults))
+        if faults and report.result == "blocked":
+            structure.result = "blocked"
+        checks = [structure, *(attempt.checks if attempt else ())]
         self.checks[step.name] = [check.model_copy(update={"name": f"{step.name}, {check.name}"}) for check in checks]
         self._tell(step.name, report.result, report.reason or f"its structure is complete, by {report.author}")
 

@@ -138,7 +138,7 @@ class Op(NamedTuple):
         return [path for path in self.tree.glob(pattern) if self.name in self.tree.read(path)]
 
     def _helpers(self, path: str, schema: cpp.Item) -> str:
-        users, found = [schema], []
+        users, found = [schema], list[str]()
         for file in [path, *self.tree.glob(f"{path.rpartition('/')[0]}/utils.*")[::-1]]:
             code = self.tree.code(file)
             used = cpp.used_by(users, helpers_in(self.tree.read(file)))

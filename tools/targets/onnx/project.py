@@ -78,8 +78,8 @@ class Onnx:
             f"Add the reference implementation of {label}",
         )
         steps.append(step(reference, "reference", subject, "onnx/reference/ops/*.py", placeholder=stub))
-        files = f"{NODE_TESTS}/*.py", *(f"{folder}/**/*_test.py" for folder in TEST_FOLDERS)
-        steps.append(step(tests, "tests", f"Test {label}", *files))
+        places = f"{NODE_TESTS}/*.py", *(f"{folder}/**/*_test.py" for folder in TEST_FOLDERS)
+        steps.append(step(tests, "tests", f"Test {label}", *places))
         if change.writes_schema or request.base.exists("docs/Operators.md"):
             steps.append(_docs(change))
         return steps

@@ -10,6 +10,7 @@ from typing import Any
 
 import jinja2
 import numpy as np
+from onnx import TensorProto
 
 from ...cases import Array, is_float
 from ...drafts.source import literal
@@ -60,9 +61,7 @@ def py_names(wishes: list[str], taken: set[str]) -> dict[str, str]:
 
 def type_constant(name: str) -> str:
     """`FLOAT` for float32."""
-    from onnx import TensorProto
-
-    return str(TensorProto.DataType.Name(type_code(name)))  # type: ignore[arg-type]
+    return str(TensorProto.DataType.Name(type_code(name)))
 
 
 _templates = jinja2.Environment(

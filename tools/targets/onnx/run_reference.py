@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
@@ -34,7 +35,7 @@ def main(name: str, version: int) -> None:
     op = type(name, (chosen,), {"op_schema": None, "op_domain": "checked"})
     for path in sorted(Path().glob("*.onnx")):
         outputs = ReferenceEvaluator(onnx.load(path), new_ops=[op]).run(None, {})
-        held = onnx.GraphProto(initializer=map(onnx.numpy_helper.from_array, outputs))
+        held = onnx.GraphProto(initializer=[onnx.numpy_helper.from_array(np.asarray(each)) for each in outputs])
         path.with_suffix(".out").write_bytes(held.SerializeToString())
 
 

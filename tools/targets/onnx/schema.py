@@ -229,7 +229,7 @@ def _with_doc(change: Change, tree: Tree) -> tuple[Tree, str, str | None]:
     kept = change.previous and re.search(r"SetDoc\(\s*(kDoc_\w+)\s*\)", change.previous.text)
     if kept and not spec.doc.strip() and not change.new_attributes and not change.incompatibility:
         return tree, kept[1], None
-    prose = spec.doc.strip() or (change.old.doc.strip() if change.old and not change.incompatibility else "")
+    prose = spec.doc.strip() or ((change.old.doc or "").strip() if change.old and not change.incompatibility else "")
     prose = prose or f"{spec.name} computes what its function body says."
     prose = re.sub(r"[\x00-\x09\x0b-\x1f]| +$", "", prose.replace("\t", " "), flags=re.M).replace(')DOC"', ') DOC"')
     literal, source, header = f'R"DOC(\n{prose}\n)DOC"', tree.read(f"{DOCS}.cc"), tree.read(f"{DOCS}.h")
