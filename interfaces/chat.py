@@ -18,6 +18,10 @@ YES = re.compile(r"(y|yes|yeah|yep|ok|okay|sure|please|go ahead|do it|(build|do)
 EXAMPLES = {
     "enable Log1p and Expm1": "make ops work; a spec file serves too",
     "enable Gelu with all stages": "build kernels even for an op that works",
+    "enable aten::lgamma": "PyTorch's ops, and TensorFlow's: tf.raw_ops.MatrixDiagV3",
+    "analyze model.pt2": "does a model run, and why not; a Hugging Face id serves too",
+    "enable model.onnx": "make a whole model run",
+    "fuse x * sigmoid(x) * y": "build one kernel for a formula",
     "is Det supported?": "try it on stock OpenVINO; writes nothing",
     "why was gpu skipped?": "answered from the last report",
     "status, status Log1p": "which parts the workspace holds",
@@ -62,7 +66,7 @@ def _turn(line: str, conversation: Conversation, responder: Responder) -> None:
         responder.respond(line)
     # Last on the screen, so that "yes" can only answer this.
     if offer := conversation.offer:
-        ops = ", ".join(spec.op for spec in offer.specs)
+        ops = ", ".join(spec.op for spec in offer.specs) or str(offer.model)
         question = f"Build {ops} anyway, with all five stages (--stages all)?" if offer.stages else f"Enable {ops}?"
         screen.say(f'{question} Say "yes".', "bold")
 
@@ -100,13 +104,15 @@ def _piped(screen: Screen) -> Iterator[str]:
 
 
 def _outcome(conversation: Conversation, errors: list[Exception]) -> tuple[dict[str, Any], int]:
-    if errors and not conversation.reports:
+    if errors and not conversation.reports and not conversation.analyses:
         return {"error": str(errors[-1])}, 2 if isinstance(errors[-1], RequestError) else 1
     ops = conversation.latest.values()
     document = {
         "workspace": str(conversation.options.into),
         "ops": [op.model_dump(mode="json") for op in ops],
         "reports": [report.model_dump(mode="json") for report in conversation.reports],
+        "analyses": [report.model_dump(mode="json") for report in conversation.analyses],
         "errors": [str(error) for error in errors],
     }
-    return document, 0 if all(op.ok for op in ops) else 1
+    models = {report.model.path: report.model.result for report in conversation.reports if report.model}
+    return document, 0 if all(op.ok for op in ops) and set(models.values()) <= {"passed"} else 1

@@ -2,6 +2,7 @@
 
 import json
 from importlib import resources
+from pathlib import Path
 from uuid import uuid4
 
 from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage
@@ -43,7 +44,8 @@ def _tools(chat: Conversation) -> list[BaseTool]:
     def enable(ops: list[str], stages: str = "") -> str:
         """Make ops work in OpenVINO, and return the report.
 
-        ops: op names, or paths of op specs, of one .onnx model and of its .npz inputs.
+        ops: op names (Det, aten::lgamma, tf.raw_ops.Lgamma); or paths of op specs; or one model (a file, a folder or
+        a Hugging Face id) and its .npz inputs; or one "fuse FORMULA".
         stages: empty for what each op needs; all, or some of
         core,frontend,cpu,gpu,fusion, to build those even for an op that works.
         """
@@ -53,7 +55,18 @@ def _tools(chat: Conversation) -> list[BaseTool]:
     @tool
     def check(ops: list[str]) -> str:
         """Try ops on stock OpenVINO and write nothing. State `failed` means that stock OpenVINO lacks the op."""
-        return chat.check(parse_arguments(ops, chat.names)).model_dump_json(include={"ops"})
+        if (request := parse_arguments(ops, chat.names)).model:
+            return "That is a model. Call `analyze`."
+        return chat.check(request).model_dump_json(include={"ops"})
+
+    @tool
+    def analyze(model: str, inputs: str = "") -> str:
+        """Whether a model runs in OpenVINO, and if not, why and who should act. Changes no workspace.
+
+        model: a file, a folder, a Hugging Face id, or an error's .log. inputs: an .npz file of real inputs.
+        """
+        report = chat.analyze(Path(model), Path(inputs) if inputs else None)
+        return report.model_dump_json(exclude={"attempts": {"__all__": {"log_tail", "findings"}}})
 
     @tool
     def status(op: str = "") -> str:
@@ -75,4 +88,4 @@ def _tools(chat: Conversation) -> list[BaseTool]:
         """The newest result of each op in this chat. Runs nothing."""
         return json.dumps([op.model_dump(mode="json") for op in chat.latest.values()])
 
-    return [enable, check, status, verify, resume, reports]
+    return [enable, check, analyze, status, verify, resume, reports]

@@ -1,11 +1,15 @@
 """The chat with no model: a few plain kinds of request, and an honest answer to the rest."""
 
 import re
+from pathlib import Path
 
+from ..tools.errors import RequestError
 from ..tools.report import STAGES, OpReport
 from .conversation import Conversation
+from .formulas import formula_in
 from .render import describe_stage, show_op
-from .requests import STAGE_PHRASE, Request, is_path, parse, split, stages_in
+from .render_analysis import show_analysis
+from .requests import STAGE_PHRASE, Request, is_model, is_path, parse, split, stages_in
 from .sentences import ARTICLES, GRAMMAR, JOINERS, NOUNS, PROSE
 
 POLITE = r"(?:(?:hi|hello|hey|ok|okay|yes|now|and|then|also|next|please|can you|could you|would you)\W+)*"
@@ -21,6 +25,7 @@ QUESTION = re.compile(
     re.IGNORECASE,
 )
 ORDER = re.compile(r"\b(enable|add|implement|support|build|rebuild|fix|repair|make|need|needs|want)\b", re.IGNORECASE)
+ANALYZE = re.compile(r"(?:analy[sz]e|diagnose)\b\s*(.*)", re.IGNORECASE)
 AGAIN = re.compile(r"(enable|build|rebuild|do|try|run)( (it|them|that))?( (anyway|again))?\W*", re.IGNORECASE)
 ABOUT_A_RUN = re.compile(r"\b(why|it|that|happen|result|report|fail|pass|skip|block|stage|case|limit|fast|speed)", re.I)
 NO_MODEL = (
@@ -51,8 +56,14 @@ class Rules:
         elif first == "status":
             named = [word for word in words[1:] if word.lower() not in {*ARTICLES, *NOUNS, "of", "for", "and", ","}]
             chat.status([chat.names.resolve(word) for word in named])
+        elif formula_in(STAGE_PHRASE.sub(" ", text).strip()) is not None:
+            chat.enable(parse(text, chat.names))
+        elif asked := ANALYZE.match(text):
+            self._analyze(asked[1])
         elif asked := IS_SUPPORTED.match(text):
             self._is_supported(next(filter(None, asked.groups())))
+        elif QUESTION.match(text) and (models := [word for word in words if is_model(word, chat.names)]):
+            self._recall_model(models[0])
         elif QUESTION.match(text):
             self._recall(words)
         elif chat.last and AGAIN.fullmatch(" ".join(STAGE_PHRASE.sub(" ", text).split())):
@@ -81,12 +92,31 @@ class Rules:
     def _is_supported(self, subject: str) -> None:
         chat = self.conversation
         request = chat.last if chat.last and subject.lower() in ("it", "they") else parse(f"op {subject}", chat.names)
+        if request.model:
+            chat.analyze(request.model, request.inputs)
         latest = chat.latest
         for spec in request.specs:
             if spec.op in latest:
                 show_op(chat.screen, latest[spec.op])
         if unknown := tuple(spec for spec in request.specs if spec.op not in latest):
             chat.check(Request(unknown))
+
+    def _analyze(self, subject: str) -> None:
+        chat, words = self.conversation, split(subject)
+        if len(words) == 1 and words[0].lower() not in ("it", "that"):  # also a log, or an id with no slash
+            chat.analyze(Path(words[0]))
+            return
+        request = parse(f"enable {subject}", chat.names) if len(words) > 1 else chat.last
+        if not request or not request.model:
+            raise RequestError('Name a model, as in "analyze model.onnx".')
+        chat.analyze(request.model, request.inputs)
+
+    def _recall_model(self, model: str) -> None:
+        chat = self.conversation
+        if found := [report for report in chat.analyses if report.model == str(Path(model))]:
+            show_analysis(chat.screen, found[-1])
+        else:
+            self.say(f'A question runs nothing. To find out, say "analyze {model}".')
 
     def _recall(self, words: list[str]) -> None:
         """Answer from the reports. A question never runs anything."""

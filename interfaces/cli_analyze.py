@@ -46,7 +46,7 @@ def analyze(
 
         watch(lambda progress: advise(report, model, progress))
     show_analysis(screen(), report)
-    return Outcome(report.model_dump(mode="json"), 0 if report.works or (probe and not report.findings) else 1)
+    return Outcome(report.model_dump(mode="json"), 0 if report.ok or (probe and not report.findings) else 1)
 
 
 @app.command(epilog=EPILOG)

@@ -4,12 +4,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ..tools.models.routing import Analysis
 from ..tools.options import Options
 from ..tools.report import STAGES, OpReport, Report
 from ..tools.targets import open_target
 from .op_names import OpNames
 from .progress import watch
 from .render import show_report, show_status
+from .render_analysis import show_analysis
 from .requests import Request
 from .screen import Screen
 
@@ -21,6 +23,7 @@ class Conversation:
         self.options = options
         self.screen = screen
         self.reports: list[Report] = []
+        self.analyses: list[Analysis] = []
         self.last: Request | None = None  # what "it" means
         self.offer: Request | None = None  # what "yes" would run
 
@@ -57,6 +60,19 @@ class Conversation:
         lacking = {op.op for op in report.ops if op.state == "failed"} - set(held)
         self.last = request
         self._offer(Request(tuple(spec for spec in request.specs if spec.op in lacking)))
+        return report
+
+    def analyze(self, model: Path, inputs: Path | None = None) -> Analysis:
+        """A model's own code never runs from a chat: that takes a flag on the command line."""
+        from .. import analysis
+
+        question = analysis.Question(str(model), self.options.into, inputs)
+        report = watch(lambda progress: analysis.analyze(question, progress))
+        show_analysis(self.screen, report)
+        self.analyses.append(report)
+        if report.profile.kind not in ("log", "ir"):
+            self.last = Request((), model=model, inputs=inputs)
+            self.offer = self.last if report.next == question.command("enable") else None
         return report
 
     def verify(self, full: bool = False) -> Report:

@@ -77,7 +77,7 @@ def parse(text: str, names: OpNames, files: Sequence[str] = ()) -> Request:
     if option := next((word for word in words if word.startswith("--")), None):
         raise RequestError(f"{option} cannot be part of a request. Options go on opwright's command line.")
     names = names.of(source_in([word for word in words if not is_path(word)]) or names.source)
-    models = [Path(file) for file in dict.fromkeys(files) if _is_model(file, names)]
+    models = [Path(file) for file in dict.fromkeys(files) if is_model(file, names)]
     inputs = [Path(file) for file in files if file.lower().endswith(".npz")]
     if len(models) > 1 or len(inputs) > len(models):
         raise RequestError("A request takes one model at a time, and at most one .npz file of inputs for it.")
@@ -110,11 +110,11 @@ def _is_file(text: str) -> bool:
     return is_path(text) and os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111 (Path's versions raise)
 
 
-def _is_model(file: str, names: OpNames) -> bool:
+def is_model(file: str, names: OpNames) -> bool:
     if file.lower().endswith((*READERS, ".npz", ".txt", ".py")):
         return False
     listed = all(names.find(part) for part in file.split("/"))  # "and/or" and "Det/Log1p" are not sent to the hub
-    return file.lower().endswith(SUFFIXES) or _is_file(file) or (bool(hub_id(file)) and not listed)
+    return file.lower().endswith(SUFFIXES) or _is_file(file) or ("/" in file and bool(hub_id(file)) and not listed)
 
 
 def is_path(word: str) -> bool:

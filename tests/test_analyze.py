@@ -132,7 +132,7 @@ LOGS = {
     "missing-dependency": "ModuleNotFoundError: No module named 'einops'",
     "exporter-bug": '  File "/v/optimum/exporters/openvino/convert.py", line 9\nKeyError: 3',
     "tokenizer": "OVTypeError: Tokenizer type is not supported: <class 'Own'>",
-    "genai": "    pipe = openvino_genai.LLMPipeline(path, 'CPU')\nRuntimeError: Port for tensor name beam_idx not found",
+    "genai": "    pipe = openvino_genai.LLMPipeline(path, 'CPU')\nRuntimeError: No port beam_idx",
     "resources": "RuntimeError: std::bad_alloc",
     "unknown": "It just stops.",
 }

@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 from model_server import BAD_KEY, KEY, ModelServer, call, results, say
-from test_cli import run
+from test_cli import run, save_model
 
 
 def chat(folder: Path, lines: list[str], *options: str, **env: str) -> tuple[list[str], Any, int]:
@@ -96,3 +96,11 @@ def test_a_models_words_set_no_state_and_its_faults_end_nothing(tmp_path: Path) 
     assert "could not answer" in answers[1] and KEY not in answers[1]
     assert "enable Log1p" in answers[2]
     assert (list(document), status) == (["error"], 1)
+
+
+def test_a_model_is_analyzed_and_its_repair_is_offered(tmp_path: Path) -> None:
+    save_model(tmp_path / "my model.onnx", "Y = Expm1 (X)")
+    lines = ["why does my.onnx fail?", "analyze my model.onnx", "no"]
+    answers, document, _ = chat(tmp_path, lines)
+    assert 'say "analyze my.onnx"' in answers[0] and "Enable my model.onnx?" in answers[1]
+    assert [report["missing_ops"] for report in document["analyses"]] == [["Expm1"]] and not runs(document)

@@ -132,12 +132,10 @@ def test_a_missing_op_becomes_a_verified_branch_and_a_second_delivery_changes_no
     [
         ({"body": LOG.format("Relu-14")}, "`Relu` already works"),
         ({"title": "Relu gives wrong results"}, "`Relu`: not reproduced"),
-        ({"body": LOG.format("aten::polygamma")}, "cannot take ops from pytorch"),
-        ({"title": "[TF FE] Support MatrixDiagV3"}, "cannot take ops from tensorflow"),
+        ({"title": "[PDPD FE] Support pool3d", "body": "No creator found for pool3d node."}, "is not a framework"),
         ({"title": "Cannot convert someone/tiny-net"}, "names no operator"),
         ({"title": "Typo in the README"}, "nothing was run"),
         ({"body": LOG.format(", ".join(f"Op{n}" for n in range(30)))}, "20 is the limit"),
-        ({"comment": "/opwright enable aten::polygamma"}, "cannot take ops from pytorch"),
         ({"comment": "/opwright enable Rellu"}, "Did you mean Relu"),
         ({"comment": "/opwright enable event-0.json"}, "op names only"),
         ({"comment": "/opwright enable Relu --max-tokens 9"}, "cannot be part of a request"),
@@ -152,6 +150,30 @@ def test_what_needs_no_code_gets_one_short_comment(github, fields, answer):
     (comment,) = github.comments
     assert answer in comment["body"] and len(comment["body"]) < 700
     assert not github.pulls and list(github.branches) == ["trunk"]
+
+
+def test_a_framework_whose_extra_is_absent_gets_its_install_line(github, monkeypatch):
+    monkeypatch.setattr("opwright.tools.frameworks.find_spec", lambda name: name == "onnx")
+    source = event(body=LOG.format("aten::lgamma"))
+    run(source)
+    publish(source)
+    assert "not tried" in github.comments[0]["body"] and "opwright[torch]" in github.comments[0]["body"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fields", "op"),
+    [
+        ({"body": LOG.format("aten::lgamma")}, "aten::lgamma"),
+        ({"title": "[TF FE] Support MatrixDiagV3"}, "MatrixDiagV3"),
+    ],
+)
+def test_an_op_of_another_framework_becomes_a_pull_request(github, fields, op):
+    pytest.importorskip("torch" if "::" in op else "tensorflow")
+    source = event(**fields)
+    run(source)
+    publish(source)
+    assert f"`{op}`: `fully_enabled`" in github.comments[0]["body"] and len(github.pulls) == 1
 
 
 @pytest.mark.parametrize(
@@ -176,8 +198,8 @@ def test_other_people_and_events_start_nothing(github, ready, fields):
 
 
 def test_a_url_and_a_dispatch_fetch_the_issue(github, monkeypatch):
-    github.issue["title"] = "Support aten::polygamma"
-    assert run(f"{github.url}/acme/ops/issues/7#top")["triage"]["ops"] == ["aten::polygamma"]
+    github.issue["title"] = "Support com.microsoft.Absent"
+    assert run(f"{github.url}/acme/ops/issues/7#top")["triage"]["ops"] == ["com.microsoft.Absent"]
     payload = {"repository": {"full_name": "acme/ops"}, "sender": user("maintainer"), "inputs": {"issue": "7"}}
     Path("dispatch.json").write_text(json.dumps(payload))
     outcomes = []
@@ -353,7 +375,7 @@ def test_the_actions_script_runs_both_steps(github, tmp_path):
     launcher.parent.mkdir(parents=True)
     launcher.write_text(f"#!{COMMAND[0]}\n{COMMAND[2]}")
     launcher.chmod(0o755)
-    source = event("Support aten::polygamma $(touch pwned)")
+    source = event("Support com.microsoft.Absent $(touch pwned)")
 
     def perform(name, token):
         inputs = {key: each.get("default") for key, each in action["inputs"].items()} | {"step": name, "token": token}
@@ -364,7 +386,7 @@ def test_the_actions_script_runs_both_steps(github, tmp_path):
     assert perform("run", "expired") != 0
     assert perform("run", READ) == perform("publish", WRITE) == 0
     assert Path(f"run-{READ}").read_text() == "outcome=bundled\n"
-    assert "aten::polygamma" in github.comments[0]["body"] and not Path("pwned").exists()
+    assert "com.microsoft.Absent" in github.comments[0]["body"] and not Path("pwned").exists()
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")

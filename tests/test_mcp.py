@@ -55,6 +55,8 @@ async def test_it_offers_tools_and_skills_and_explains_bad_calls(tmp_path):
         assert "ONNX" in await agent("read_skill_page", page="add-fe-op/onnx.md")
 
         assert (await agent("triage", issue="Support aten::vdot"))["ops"] == ["aten::vdot"]
+        (tmp_path / "error.log").write_text("No conversion rule found for operations: aten::vdot")
+        assert (await agent("analyze", model=str(tmp_path / "error.log")))["report"]["missing_ops"] == ["aten::vdot"]
         assert not (await agent("status", op="det"))["parts"]["frontend"]
         assert "Did you mean Relu" in await agent.error("enable", ops=["Rellu"])
         assert "No stage is open" in await agent.error("build")

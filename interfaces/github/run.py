@@ -95,13 +95,15 @@ def _source(words: str) -> str | None:
 
 def _commanded(words: str, bundle: Bundle, workspace: Path) -> Request:
     """A maintainer's own list takes the place of the issue's."""
-    source = _source(words) or ("tensorflow" if bundle.triage.framework == "tensorflow" else "onnx")
+    # PyTorch's ops have no capital letter, so on its issue `Relu` still means ONNX's.
+    inherits = bundle.triage.framework == "tensorflow" or (bundle.triage.framework == "pytorch" and words.islower())
+    source = _source(words) or (bundle.triage.framework if inherits else None) or "onnx"
     words = FROM.sub(" ", words)
     if any(map(is_path, split(STAGE_PHRASE.sub(" ", words)))):
         raise RequestError("A command takes op names only: no files, links or model ids.")
     request = parse(f"enable {words}", OpNames(source, workspace))
     kind = bundle.triage.kind if bundle.triage.ops else "missing"
-    bundle.triage = Triage(ops=[spec.op for spec in request.specs], framework=source, kind=kind)
+    bundle.triage = Triage(ops=[spec.op for spec in request.specs], framework=request.specs[0].framework, kind=kind)
     return request
 
 
@@ -114,7 +116,7 @@ def _reported(bundle: Bundle, workspace: Path) -> Request:
         try:
             names = OpNames(bundle.triage.framework or "onnx", workspace)
             specs.append(names.spec(names.resolve(op)))
-        except RequestError as cause:
+        except (RequestError, Blocked) as cause:
             bundle.not_run[op] = str(cause)
     return Request(tuple(specs))
 

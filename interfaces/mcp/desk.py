@@ -10,6 +10,7 @@ from langchain_core.tools import BaseTool
 
 from ...agents.loop import Finish
 from ...tools.errors import RequestError
+from ...tools.models.routing import Analysis
 from ...tools.report import Event, Progress, Report
 
 PATIENCE = 40.0  # seconds; many clients give up on a call after 60
@@ -34,13 +35,13 @@ class Desk:
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._in_use = threading.Lock()  # a client may send calls side by side
-        self._run: Future[Report] | None = None
+        self._run: Future[Report | Analysis] | None = None
         self._assignments: list[Assignment] = []  # the CPU and GPU stages come together
         self._latest = ""
         self._cancelled = False
 
-    def start(self, work: Callable[[Progress], Report]) -> dict[str, Any]:
-        run: Future[Report] = Future()
+    def start(self, work: Callable[[Progress], Report | Analysis]) -> dict[str, Any]:
+        run: Future[Report | Analysis] = Future()
 
         def complete() -> None:
             try:

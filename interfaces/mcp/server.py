@@ -13,7 +13,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from ... import orchestrator
+from ... import analysis, orchestrator
 from ...agents.loop import Finish
 from ...agents.skills import SKILLS, Skill, load_skill, page_tool
 from ...tools.options import Options
@@ -27,7 +27,8 @@ from ..triage.rules import by_rules
 from ..triage.text import Issue
 from .desk import Desk
 
-READ_ONLY = {"triage", "status", "wait", "list_files", "read_file", "search", "read_skill_page"}
+REACH_THE_HUB = {"analyze", "enable"}
+READ_ONLY = {"triage", "analyze", "status", "wait", "list_files", "read_file", "search", "read_skill_page"}
 
 
 def serve(into: Path) -> NoReturn:
@@ -44,7 +45,7 @@ def build_server(into: Path) -> MCPServer[Any]:
     desk, skills = Desk(), [load_skill(path.parent.name) for path in sorted(SKILLS.glob("*/SKILL.md"))]
 
     def offer(action: Callable[..., Any], name: str, description: str) -> None:
-        hints = ToolAnnotations(read_only_hint=name in READ_ONLY, open_world_hint=False)
+        hints = ToolAnnotations(read_only_hint=name in READ_ONLY, open_world_hint=name in REACH_THE_HUB)
         as_json = inspect.signature(action).return_annotation == dict[str, Any]
         server.add_tool(
             _explaining(action), name, description=description, annotations=hints, structured_output=as_json
@@ -74,13 +75,23 @@ def _run_tools(desk: Desk, into: Path) -> list[Callable[..., dict[str, Any]]]:
     def enable(ops: list[str], stages: str = "", write: bool = False, framework: str = "onnx") -> dict[str, Any]:
         """Make ops work in OpenVINO. Returns the report, or a stage for you to write.
 
-        ops: op names, or paths of op specs. stages: empty for what each op needs; all, or some of
-        core,frontend,cpu,gpu,fusion, to build those even for an op that works. write: true hands you
-        every stage that does not pass yet, instead of trying drafts and the catalog first.
+        ops: op names, paths of op specs, one model (a file, a folder or a Hugging Face id) with its .npz inputs, or
+        one "fuse FORMULA". framework: onnx, pytorch or tensorflow, for bare names. stages: empty for what each op
+        needs; all, or some of core,frontend,cpu,gpu,fusion, to build those even for an op that works. write: true
+        hands you every stage that does not pass yet, instead of trying drafts and the catalog first.
         """
         request = parse_arguments(ops, OpNames(framework.lower(), into))
         options = Options(into=into, stages=parse_stages(stages) if stages else request.stages, drafts=not write)
-        return desk.start(lambda progress: orchestrator.enable(request.specs, options, progress, desk))
+        return desk.start(lambda progress: request.fulfil(options, progress, desk))
+
+    def analyze(model: str, inputs: str = "", strategies: str = "") -> dict[str, Any]:
+        """Whether a model runs in OpenVINO, and if not, why and who should act. Returns the routing report.
+
+        model: a file, a folder, a Hugging Face id, or an error's .log. inputs: an .npz file of real inputs.
+        strategies: empty for all, or a list such as trace,export. The model's own code and pickles are never run.
+        """
+        question = analysis.Question(model, into, Path(inputs) if inputs else None)
+        return desk.start(lambda progress: analysis.analyze(question, progress, strategies=strategies or None))
 
     def verify(full: bool = False) -> dict[str, Any]:
         """Rebuild the workspace from its files and check every op in it. full: every case, not a sample."""
@@ -102,7 +113,7 @@ def _run_tools(desk: Desk, into: Path) -> list[Callable[..., dict[str, Any]]]:
         """Give up the run, and drop what the gate has not passed."""
         return desk.cancel()
 
-    return [triage, enable, status, verify, finish, wait, cancel]
+    return [triage, analyze, enable, status, verify, finish, wait, cancel]
 
 
 def _function_of(tool: BaseTool) -> Callable[..., str]:

@@ -72,7 +72,7 @@ def _bare_names(clause: str, source: str | None, names: OpNames) -> Iterator[tup
         before, after = clause[max(start - 20, 0) : start], clause[end : end + 20]
         inside = match is not words[0] and not headline and not before.endswith(": ")
         marked = (before.endswith("`") and after.startswith("`")) or re.match(rf"(?i)\ {NOUN}", after) or "-" in word
-        if source not in ("onnx", None):  # there is no list of this framework's ops to look the word up in
+        if source not in ("onnx", None):  # triage needs no extra, so it has no list of this framework's ops
             camel = re.match(r"[A-Z]\w*[a-z]\w*[A-Z]", word)
             everyday = cue("everyday").fullmatch(word) and not inside
             if word[0].isupper() and not PRODUCT.fullmatch(word) and (camel or (marked and not everyday)):

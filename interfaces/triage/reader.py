@@ -55,5 +55,5 @@ def _ask(issue: Issue, model: str) -> Triage | None:
 def _exists(op: str, source: str) -> bool:
     try:
         return op in framework(source).names()
-    except RequestError:  # there is no list to look it up in
+    except (RequestError, Blocked):  # its extra is not installed, so there is no list to look it up in
         return bool(QUALIFIED.fullmatch(op)) or op.isidentifier()

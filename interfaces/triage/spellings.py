@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from ...tools.models.faults import FOLLOW_ON
 from .cues import cue
 
 _TORCH = r"(?:aten|prims?|torchvision|quantized)"
@@ -28,7 +29,7 @@ def canonical(name: str) -> str:
 
 def causes(names: Iterable[str]) -> list[str]:
     """Each op once, without the names that only follow from another op's failure."""
-    return [op for op in dict.fromkeys(map(canonical, names)) if op and not cue("follow_on").fullmatch(op)]
+    return [op for op in dict.fromkeys(map(canonical, names)) if op and not FOLLOW_ON.fullmatch(op)]
 
 
 def torch_calls(text: str) -> list[str]:

@@ -87,3 +87,7 @@ class Analysis(BaseModel):
     summary: str = ""
     owner: str | None = None
     next: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return bool(self.works)
