@@ -79,7 +79,8 @@ def listed(tree: Tree, file: str) -> Edits:
     neighbour = re.compile(entry, re.M).search(tree.code(path), *within)
     assert neighbour
     name = PurePosixPath(file).name
-    return inserted(tree, path, entry, name, neighbour[0].strip().replace(neighbour["key"], name), within)
+    any_kind = re.sub(r"\(\?P<key>.*?\)\"\?", lambda _: r'(?P<key>[\w.-]+)"?', entry)
+    return inserted(tree, path, any_kind, name, neighbour[0].strip().replace(neighbour["key"], name), within)
 
 
 def _source_lists(tree: Tree, file: str) -> Iterator[tuple[str, str, Span, list[str]]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from ...drafts.table import NoDraft
 from . import lists
@@ -17,20 +18,20 @@ class Part:
     wanted: str  # what is missing while `find` finds nothing
     find: Callable[[Tree], list[str]]  # a file's path for each occurrence
     add: Callable[[Tree], Edits] = no_draft
-    once: bool = False  # a registration or a definition, which must not stand twice
+    once: bool = False  # a registration or a definition, which the branch must not repeat
     applies: Callable[[Tree], bool] = lambda _: True  # this tree has the idiom, and this op calls for it
 
     def is_in(self, tree: Tree) -> bool:
         found = self.find(tree)
         return bool(found) and not (self.once and any(PLACEHOLDER in tree.code(path) for path in found))
 
-    def fault(self, tree: Tree) -> str | None:
+    def fault(self, tree: Tree, base: Tree) -> str | None:
         if not self.applies(tree):
             return None
         found = self.find(tree)
         if not self.is_in(tree):
             return f"{found[0]} holds only a placeholder." if found else f"Missing: {self.wanted}."
-        if self.once and len(found) > 1:
+        if self.once and len(found) > 1 and len(found) > len(self.find(base)):
             return f"{len(found)} times, in {' and '.join(sorted(set(found)))}: {self.wanted}."
         return None
 
@@ -39,6 +40,7 @@ class Part:
 class Parts:
     """Those of one step. Each is asked for anew, since a part can depend on the ones before it."""
 
+    op: str
     of: Callable[[Tree], list[Part]]
     folders: tuple[str, ...]  # patterns of the step's files
 
@@ -46,13 +48,14 @@ class Parts:
         return {part.name: part.is_in(tree) for part in self.of(tree)}
 
     def sources(self, tree: Tree, base: Tree) -> list[str]:
-        """The op's sources, and any that the branch has added."""
+        """Those that are named after the op, and any that the branch has added."""
         found = {path for part in self.of(tree) for path in part.find(tree)}
+        found = {path for path in found if _letters(self.op) in _letters(PurePosixPath(path).stem)}
         new = {path for path in tree.glob(*self.folders) if not base.exists(path)}
         return sorted(path for path in found | new if path.endswith(SOURCES))
 
     def faults(self, tree: Tree, base: Tree) -> list[str]:
-        missing = [fault for part in self.of(tree) if (fault := part.fault(tree))]
+        missing = [fault for part in self.of(tree) if (fault := part.fault(tree, base))]
         unlisted = lists.unlisted(tree, self.sources(tree, base))
         return missing + [f"{file} is not listed in {path}." for file, path in unlisted]
 
@@ -79,6 +82,10 @@ class Parts:
         for file, _ in lists.unlisted(tree.with_edits(edits), self.sources(tree.with_edits(edits), base)):
             edits = {**edits, **lists.listed(tree.with_edits(edits), file)}
         return edits
+
+
+def _letters(name: str) -> str:
+    return name.lower().replace("_", "")
 
 
 def in_turn(tree: Tree, *changes: Callable[[Tree], Edits]) -> Edits:

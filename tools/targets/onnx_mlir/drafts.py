@@ -211,8 +211,8 @@ class Drafts:
         return lists.spliced(tree, path, (after.start(),) * 2, text + "\n")
 
     def _fusible(self, tree: Tree) -> Edits:
-        names = list(re.finditer(r"mlir::ONNX(\w+)Op,", tree.code(ELEMENTWISE)))
-        start, end = lists.span(tree, ELEMENTWISE, r"return enqueueFusibleOp<\s+mlir::.*?>")
+        names = list(re.finditer(r"mlir::ONNX(\w+)Op\b", tree.code(ELEMENTWISE)))
+        start, end = lists.span(tree, ELEMENTWISE, r"return enqueueFusibleOp<\s*mlir::.*?>")
         inside = [each for each in names if start < each.start() < end]
         after = next((each for each in inside if each[1] > self.name), inside[0])
         return lists.spliced(tree, ELEMENTWISE, (after.start(),) * 2, f"mlir::{self.op}, ")

@@ -73,6 +73,7 @@ def shapes(drafts: Drafts) -> Parts:
         ]
 
     return Parts(
+        name,
         of,
         (
             GENERATOR,
@@ -92,7 +93,7 @@ def definitions(drafts: Drafts) -> Parts:
         imported = f'import_handler_map_["{name}"]' in tree.code(IMPORTER)
         return [DEFINITIONS] if imported and reading.definition(tree, name) else []
 
-    return Parts(lambda _: [Part("definitions", f"{name} in {DEFINITIONS} and {IMPORTER}", find)], ())
+    return Parts(name, lambda _: [Part("definitions", f"{name} in {DEFINITIONS} and {IMPORTER}", find)], ())
 
 
 def lowering(drafts: Drafts) -> Parts:
@@ -131,7 +132,7 @@ def lowering(drafts: Drafts) -> Parts:
         ]
 
     decomposition = (f"{DIALECT}/Transforms/Decompose.*", reading.UNSUPPORTED, "test/mlir/onnx/onnx_decompose*.mlir")
-    return Parts(of, (f"{KRNL}/**/*", LOWERING_TESTS, *decomposition))
+    return Parts(name, of, (f"{KRNL}/**/*", LOWERING_TESTS, *decomposition))
 
 
 def backend(drafts: Drafts) -> Parts:
@@ -148,7 +149,7 @@ def backend(drafts: Drafts) -> Parts:
         Part("backend_tests", f"==OP== {name}, ==MIN== and the keys, in {BACKEND}", tags, drafts.backend_tests, True),
         Part("support_table", f"the supported opsets in {name}'s row of {TABLE}", row, drafts.table_row),
     ]
-    return Parts(lambda _: parts, (BACKEND, TABLE))
+    return Parts(name, lambda _: parts, (BACKEND, TABLE))
 
 
 def option_faults(tree: Tree, name: str) -> Iterator[str]:

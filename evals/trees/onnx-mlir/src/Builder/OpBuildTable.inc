@@ -1,0 +1,9 @@
+import_handler_map_["Abs"] = &FrontendGenImpl::buildOperation<mlir::ONNXAbsOp>;
+import_handler_map_["Binarizer"] = &FrontendGenImpl::buildOperation<mlir::ONNXBinarizerOp>;
+import_handler_map_["Det"] = &FrontendGenImpl::buildOperation<mlir::ONNXDetOp>;
+import_handler_map_["HardSwish"] = &FrontendGenImpl::buildOperation<mlir::ONNXHardSwishOp>;
+import_handler_map_["Hardmax"] = &FrontendGenImpl::buildOperation<mlir::ONNXHardmaxOp>;
+import_handler_map_["LogSoftmax"] = &FrontendGenImpl::buildOperation<mlir::ONNXLogSoftmaxOp>;
+import_handler_map_["ReduceL1"] = &FrontendGenImpl::buildOperation<mlir::ONNXReduceL1Op>;
+import_handler_map_["Softsign"] = &FrontendGenImpl::buildOperation<mlir::ONNXSoftsignOp>;
+import_handler_map_["Tanh"] = &FrontendGenImpl::buildOperation<mlir::ONNXTanhOp>;

@@ -1,0 +1,4 @@
+add_onnx_mlir_library(OMONNXOps
+  ONNXOps/Math/ElementwiseUnary.cpp
+  ONNXOps/Math/Hardmax.cpp
+  )

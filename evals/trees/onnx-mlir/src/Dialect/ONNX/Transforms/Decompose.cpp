@@ -1,0 +1,4 @@
+void DecomposeONNXToONNXPass::runOnOperation() {
+  target.addIllegalOp<ONNXReduceL1Op>();
+  // target.addIllegalOp<ONNXLogSoftmaxOp>();
+}

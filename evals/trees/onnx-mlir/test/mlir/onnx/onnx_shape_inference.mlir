@@ -1,0 +1,28 @@
+// RUN: onnx-mlir-opt %s -split-input-file --shape-inference | FileCheck %s
+
+// -----
+
+func.func @test_abs(%x : tensor<2x3xf32>) -> tensor<*xf32> {
+  %0 = "onnx.Abs"(%x) : (tensor<2x3xf32>) -> tensor<*xf32>
+  return %0 : tensor<*xf32>
+// CHECK-LABEL: func.func @test_abs
+// CHECK: -> tensor<2x3xf32>
+}
+
+// -----
+
+func.func @test_hardmax(%x : tensor<2x3xf32>) -> tensor<*xf32> {
+  %0 = "onnx.Hardmax"(%x) {axis = -1 : si64} : (tensor<2x3xf32>) -> tensor<*xf32>
+  return %0 : tensor<*xf32>
+// CHECK-LABEL: func.func @test_hardmax
+// CHECK: -> tensor<2x3xf32>
+}
+
+// -----
+
+func.func @test_tanh(%x : tensor<2x3xf32>) -> tensor<*xf32> {
+  %0 = "onnx.Tanh"(%x) : (tensor<2x3xf32>) -> tensor<*xf32>
+  return %0 : tensor<*xf32>
+// CHECK-LABEL: func.func @test_tanh
+// CHECK: -> tensor<2x3xf32>
+}

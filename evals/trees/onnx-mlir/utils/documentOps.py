@@ -1,0 +1,1 @@
+min_opset_default = 6

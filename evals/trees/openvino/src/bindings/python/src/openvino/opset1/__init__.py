@@ -1,0 +1,1 @@
+from openvino.opset1.ops import erf

@@ -1,0 +1,1 @@
+from openvino.opset17.ops import histc

@@ -1,0 +1,4 @@
+import openvino._pyopenvino
+__all__: list[str] = ['Node', 'histc']
+def histc(*args, **kwargs) -> openvino._pyopenvino.Node:
+    ...

@@ -1,0 +1,6 @@
+#pragma once
+
+class TRANSFORMATIONS_API ov::pass::GeluFusion : public ov::pass::MatcherPass {
+public:
+    GeluFusion();
+};

@@ -1,0 +1,3 @@
+set(TESTS
+    ${CMAKE_CURRENT_LIST_DIR}/common_optimizations/gelu_fusion.cpp
+)

@@ -1,0 +1,5 @@
+#pragma once
+
+namespace ov::op::v0 {
+class Erf;
+}  // namespace ov::op::v0

@@ -1,0 +1,4 @@
+#pragma once
+
+#include "openvino/op/erf.hpp"
+#include "openvino/op/tanh.hpp"

@@ -1,0 +1,8 @@
+_OPENVINO_OP_REG(Convert, ov::op::v0)
+_OPENVINO_OP_REG(Erf, ov::op::v0)
+_OPENVINO_OP_REG(Parameter, ov::op::v0)
+_OPENVINO_OP_REG(Roll, ov::op::v7)
+_OPENVINO_OP_REG(ShapeOf, ov::op::v3)
+_OPENVINO_OP_REG(Tanh, ov::op::v0)
+_OPENVINO_OP_REG(Identity, ov::op::v16)
+_OPENVINO_OP_REG(SegmentMax, ov::op::v16)

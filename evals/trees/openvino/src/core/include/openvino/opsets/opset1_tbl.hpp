@@ -1,0 +1,1 @@
+_OPENVINO_OP_REG(Erf, ov::op::v0)

@@ -1,0 +1,3 @@
+set(REFERENCE_HEADERS
+    ${CMAKE_CURRENT_LIST_DIR}/include/openvino/reference/erf.hpp
+)

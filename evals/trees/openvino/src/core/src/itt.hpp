@@ -1,0 +1,3 @@
+#pragma once
+
+#define OV_OP_SCOPE(region)

@@ -1,0 +1,3 @@
+set(TYPE_PROP_SOURCES
+    ${CMAKE_CURRENT_LIST_DIR}/erf.cpp
+)

@@ -1,0 +1,3 @@
+set(VISITOR_SOURCES
+    ${CMAKE_CURRENT_LIST_DIR}/op/erf.cpp
+)

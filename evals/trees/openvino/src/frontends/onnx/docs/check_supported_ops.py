@@ -1,0 +1,4 @@
+known_domains = {
+    "":"",
+    "MICROSOFT_DOMAIN":"com.microsoft"
+}

@@ -1,0 +1,5 @@
+#include "core/operator_set.hpp"
+
+namespace ov::frontend::onnx {
+const char* MICROSOFT_DOMAIN = "com.microsoft";
+}  // namespace ov::frontend::onnx

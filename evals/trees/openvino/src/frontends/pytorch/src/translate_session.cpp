@@ -1,0 +1,1 @@
+// Only exact names are looked up here: there is no normalize_op_type.

@@ -1,0 +1,3 @@
+bool has_emitter(Algorithm algorithm) {
+    return none_of(algorithm, Algorithm::EltwiseErf);
+}

@@ -1,0 +1,4 @@
+REGISTER_FACTORY(v0, Erf);
+// REGISTER_FACTORY(v17, Snake);
+
+REGISTER_FACTORY(internal, RMS);

@@ -1,0 +1,1 @@
+GPU_DEFINE_PRIMITIVE_TYPE_ID(activation)

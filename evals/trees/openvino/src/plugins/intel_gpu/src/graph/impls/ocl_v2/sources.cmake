@@ -1,0 +1,8 @@
+set(GPU_OCL_V2_IMPL_SOURCES
+    ${CMAKE_CURRENT_LIST_DIR}/roll.cpp
+    ${CMAKE_CURRENT_LIST_DIR}/roll.hpp
+)
+
+set(GPU_OCL_V2_KERNEL_SOURCES
+    ${CMAKE_CURRENT_LIST_DIR}/roll.cl
+)

@@ -1,0 +1,4 @@
+REGISTER_IMPLS(activation);
+REGISTER_IMPLS(roll);
+
+REGISTER_DEFAULT_IMPLS(tile, OCL_S);

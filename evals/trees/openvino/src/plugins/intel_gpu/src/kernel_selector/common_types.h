@@ -1,0 +1,4 @@
+enum class ActivationFunction {
+    NONE,
+    ERF,
+};

@@ -1,0 +1,6 @@
+std::string formula(ActivationFunction function) {
+    switch (function) {
+    case ActivationFunction::ERF:
+        return "erf(input)";
+    }
+}

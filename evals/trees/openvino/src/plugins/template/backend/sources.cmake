@@ -1,0 +1,3 @@
+set(OPS_SRC
+    ${CMAKE_CURRENT_LIST_DIR}/ops/erf.cpp
+)

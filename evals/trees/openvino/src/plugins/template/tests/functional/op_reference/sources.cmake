@@ -1,0 +1,3 @@
+set(REFERENCE_TESTS
+    ${CMAKE_CURRENT_LIST_DIR}/erf.cpp
+)

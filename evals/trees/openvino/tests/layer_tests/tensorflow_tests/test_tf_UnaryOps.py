@@ -1,0 +1,1 @@
+UNARY = {"Erf": tf.raw_ops.Erf}
