@@ -35,7 +35,7 @@ def diagnose(model: str | None) -> Diagnosis:
         _check("compiler", build.compiler),
         _check("openvino", _openvino),
         _check("sandbox", sandbox.backend),
-        _check("opencl", opencl.device, required=False),
+        _check("opencl", _opencl, required=False),
         _check("model", lambda: _model(model), required=bool(model)),
     ]
     return Diagnosis(ok=all(check.ok for check in checks if check.required), checks=checks)
@@ -69,6 +69,14 @@ def _openvino() -> str:
     if not Path(str(wheel.locate_file("openvino/include/openvino/openvino.hpp"))).is_file():
         raise Blocked(f"OpenVINO {wheel.version} lacks its C++ headers: pip install --force-reinstall openvino")
     return f"{wheel.version}, with its C++ headers"
+
+
+def _opencl() -> str:
+    device = opencl.hardware()
+    facts = [f"{device.compute_units} compute units", f"{'with' if device.sub_groups else 'no'} Intel sub-groups"]
+    for program, package in (("oclgrind", "oclgrind"), ("ocloc", "intel-opencl-icd")):
+        facts.append(f"with {program}" if shutil.which(program) else f"no {program} (Debian's package: {package})")
+    return f"{device.name}; {', '.join(facts)}" + ("" if device.is_gpu else "; OpenVINO's GPU plugin needs a GPU")
 
 
 def _model(model: str | None) -> str:
