@@ -12,7 +12,7 @@ from typing import Annotated, Any, NoReturn, TextIO
 import typer
 
 from ..tools.errors import Blocked, RequestError
-from . import cli_analyze, cli_bench, cli_eval, cli_headless
+from . import cli_analyze, cli_bench, cli_eval, cli_gpu, cli_headless
 from .command import EPILOG, WORKSPACE, Into, Jobs, Model, NoDrafts, Outcome, Scheduler, reported, screen
 
 INTERRUPTED = 130
@@ -23,6 +23,7 @@ app.add_typer(cli_analyze.app)
 app.add_typer(cli_headless.app)
 app.add_typer(cli_eval.app)
 app.add_typer(cli_bench.app)
+app.command(epilog=EPILOG)(cli_gpu.tune)
 
 
 @app.callback(invoke_without_command=True, epilog=EPILOG)

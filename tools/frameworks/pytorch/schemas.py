@@ -99,7 +99,12 @@ def _is_pointwise(op: OpOverload) -> bool:
     plain = all(str(each.type) in ("Tensor", "number", "float") for each in op._schema.arguments)
     pure = [each for each in overloads(op._schema.name) if not each._schema.is_mutable]
     alike = all(len(each._schema.arguments) == len(op._schema.arguments) for each in pure)
-    return plain and alike and len(op._schema.returns) == 1 and torch.Tag.pointwise in op.tags
+    return (
+        plain
+        and alike
+        and len(_tensors(op._schema.returns)) == len(op._schema.returns) == 1
+        and torch.Tag.pointwise in op.tags
+    )
 
 
 def _pointwise_results(op: OpOverload, types: tuple[str, ...]) -> dict[str, str]:
