@@ -51,13 +51,15 @@ def expected(
                 continue
             value = value.astype(float)
             error = _step(coarsest) * (np.nan_to_num(np.abs(value), posinf=0) + effect) + smallest(coarsest)
+            # Where TensorFlow's formula cancels, as Erfinv's does near zero, even its f64 result lacks digits.
+            own_error = np.minimum(_distance(narrow, value), _step(value.dtype))
             reals = [each.astype(float) for each in [*wide, value] if is_float(each.dtype)]
             huge = _anywhere(spec, [np.abs(each) >= large for each in reals])
             found.append(
                 Expected(
                     as_the_plugin_holds(value, like.dtype, rounded=False),
                     like.dtype,
-                    allowed=STEPS[coarsest.itemsize] * error,
+                    allowed=STEPS[coarsest.itemsize] * error + own_error,
                     extreme=huge | _anywhere(spec, [np.isnan(each) for each in reals]),
                     only_nan=~huge,
                     in_f32=as_the_plugin_holds(narrow, like.dtype),
