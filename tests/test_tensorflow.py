@@ -10,7 +10,7 @@ import pytest
 from google.protobuf import text_format
 from opwright import orchestrator, sweep
 from opwright.tools import catalog
-from opwright.tools.errors import RequestError
+from opwright.tools.errors import Blocked, RequestError
 from opwright.tools.frameworks import framework, same_ops
 from opwright.tools.frameworks.onnx.example_files import sections
 from opwright.tools.frameworks.tensorflow import generate, registry
@@ -75,13 +75,14 @@ def test_every_shared_op_exists_in_one_group_only():
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_tensorflow_takes_every_use_that_an_example_file_draws(name):
     families = sections(name, generate.FOLDER)
-    found = generate.cases(registry.spec(name), seed=5, most=2)
-    assert len(found) == 2 * len(families)
+    found = generate.cases(registry.spec(name), families, seed=5, most=2)
+    assert len(found) == 2 * sum(lines.get("cases") != "0" for lines in families.values())
 
 
 @pytest.mark.parametrize("name", ["MatrixDiagV3", "SparseSoftmaxCrossEntropyWithLogits", "UpperBound", "Cholesky"])
 def test_tensorflow_runs_a_case_s_graph_to_the_expected_values(name):
-    tf, cases = tensorflow(), generate.cases(registry.spec(name), seed=2, most=3)
+    tf, spec = tensorflow(), registry.spec(name)
+    cases = generate.cases(spec, generate.families(spec), seed=2, most=3)
     assert any(b"PartitionedCall" in case.model for case in cases)
     for case in cases:
         with tf.Graph().as_default(), tf.compat.v1.Session() as session:
@@ -119,6 +120,19 @@ def test_a_user_s_example_file_gives_cases_to_an_op_that_had_none(tmp_path, monk
             source.suite(spec, 0)
 
 
+@pytest.mark.slow
+def test_a_kernel_that_aborts_blocks_only_its_own_op(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPWRIGHT_CATALOG", str(tmp_path))
+    source = framework("tensorflow")
+    spec = source.spec("LSTMBlockCell")
+    (tmp_path / "tensorflow").mkdir()
+    lines = "".join(f"{port.name} = tensor([3])\n" for port in spec.inputs)
+    (tmp_path / "tensorflow" / "LSTMBlockCell.ini").write_text(f"[vectors]\n{lines}")
+    with pytest.raises(Blocked, match="TensorFlow stopped: Check failed"):
+        source.suite(spec, 0)
+    assert source.suite(source.spec("Lgamma"), 0).cases
+
+
 def test_a_saved_model_with_matrix_diagonals_converts_and_matches(tmp_path):
     tf, into = tensorflow(), tmp_path / "ops"
 
@@ -141,7 +155,7 @@ def test_a_saved_model_with_matrix_diagonals_converts_and_matches(tmp_path):
 
 @pytest.mark.slow
 def test_the_command_is_quiet_and_its_workspace_needs_no_tensorflow(tmp_path):
-    result = run(tmp_path, "enable", "MatrixDiagV3", "--json", TF_CPP_MIN_LOG_LEVEL="")
+    result = run(tmp_path, "enable", "MatrixDiagV3", "--json")
     (op,) = json.loads(result.stdout)["ops"]
     assert (op["op"], op["framework"], op["state"]) == ("MatrixDiagV3", "tensorflow", "fully_enabled")
     assert "absl" not in result.stderr and "rebuild TensorFlow" not in result.stderr

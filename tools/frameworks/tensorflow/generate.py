@@ -1,14 +1,14 @@
-"""Seeded cases: generic ones for an element-wise op, and those that its example file describes for any other."""
+"""Seeded cases: those that an op's example file describes, or else generic ones."""
 
 import configparser
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 
 import jinja2
 import numpy as np
 
-from ... import catalog
 from ...cases import Case, Feed
 from ...errors import RequestError
 from ...spec import FLOATS, OpSpec
@@ -23,30 +23,30 @@ FOLDER = registry.FOLDER / "examples"
 GUESS = "guess"  # the example file of ops that have none
 
 
-def families(spec: OpSpec) -> dict[str, Lines]:
+def families(spec: OpSpec, own: Path = FOLDER) -> dict[str, Lines]:
     """The user's own example file comes before the one that ships."""
-    own = catalog.folders()[0] / spec.framework
     try:
         return sections(spec.name, own) or sections(spec.name, FOLDER)
     except (configparser.Error, UnicodeDecodeError) as error:
         raise RequestError(f"{own / spec.name}.ini is not an example file: {error}") from error
 
 
-def is_guessed(spec: OpSpec) -> bool:
+def _can_guess(spec: OpSpec) -> bool:
     plain = registry.is_plain(spec) and "float32" in spec.types[spec.inputs[0].type]
-    return plain and not spec.elementwise and not families(spec)
+    return plain and len(spec.inputs) <= 2 and not spec.elementwise
 
 
-def cases(spec: OpSpec, seed: int, full: bool = False, most: int | None = None) -> list[Case]:
+def cases(
+    spec: OpSpec, written: dict[str, Lines], seed: int, full: bool = False, most: int | None = None
+) -> list[Case]:
     """`most` bounds the uses that are tried of each family."""
     if not all(spec.types.values()):
         return []
-    guessed, written = is_guessed(spec), families(spec)
-    if guessed:
+    if guessed := not written and _can_guess(spec):
         each = sections(GUESS, FOLDER).items()
         written = {label: {**lines, **{port.name: lines["each"] for port in spec.inputs}} for label, lines in each}
     groups = [_drawn(spec, label, lines, seed, examples.FULL if full else 1) for label, lines in written.items()]
-    if spec.elementwise:
+    if spec.elementwise and not written:
         rng = np.random.default_rng(seed)
         rounds = range(8 if full else 1)
         groups.append((plan, None) for _ in rounds for (plan,) in elementwise_plans(spec, rng))
@@ -62,8 +62,6 @@ def cases(spec: OpSpec, seed: int, full: bool = False, most: int | None = None) 
 
 def _drawn(spec: OpSpec, label: str, lines: Lines, seed: int, times: int) -> Iterator[tuple[Plan, float | None]]:
     try:
-        if absent := [port.name for port in spec.inputs if port.name not in lines]:
-            raise ValueError(f"it has no line for the input {absent[0]}")
         for number in range(Drawing(lines, seed).get("cases", examples.CASES) * times):
             drawings = (Drawing(lines, seed, number, attempt) for attempt in range(examples.ATTEMPTS))
             if drawing := next((each for each in drawings if examples.typed(spec, each).get("valid", True)), None):
@@ -73,6 +71,8 @@ def _drawn(spec: OpSpec, label: str, lines: Lines, seed: int, times: int) -> Ite
 
 
 def _plan(spec: OpSpec, label: str, drawing: Drawing) -> Plan:
+    if absent := [port.name for port in spec.inputs if port.name not in drawing.lines]:
+        raise ValueError(f"it has no line for the input {absent[0]}")
     inputs = [value for value in examples.drawn_inputs(spec, drawing) if value is not None]
     attributes = examples.drawn_attributes(spec, drawing)
     held = {port for port in drawing.get("constant", []) if drawing.draws("held").pick(True, True, False)}

@@ -15,7 +15,7 @@ from ..onnx.reference import Invalid
 @cache
 def tensorflow() -> Any:
     """The module, which takes seconds to import."""
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = os.environ.get("TF_CPP_MIN_LOG_LEVEL") or "3"
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # the reference is TensorFlow's own kernels, on any CPU
     import tensorflow as tf
 
