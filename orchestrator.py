@@ -140,7 +140,7 @@ def after_reproduce(state: State, runtime: Runtime[Job]) -> str:
     if task.spec.framework == "onnx":  # whose built-in's graph serves as a definition
         undefined = not (task.spec.definition or state["base"] or job.entry or task.gate.stock.ok)
     else:
-        undefined = not (task.spec.definition or task.spec.shares) and (state["kernel"] or not state["base"])
+        undefined = not (task.spec.definition or task.spec.shares) and bool(state["kernel"] or not state["base"])
     return "define" if undefined and task.spec.elementwise and job.options.drafts else "core"
 
 

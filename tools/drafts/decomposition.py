@@ -19,7 +19,7 @@ TYPE_CODE = {"scalar_tensor": 1}  # the argument that only names the result's ty
 
 def recipe(spec: OpSpec, **fields: bool | Collection[str]) -> dict[str, str]:
     """The workspace's pytorch/rules.py says what the fields mean."""
-    given = {key: value if value is True else sorted(value) for key, value in fields.items() if value}  # type: ignore[arg-type]
+    given = {key: value if value is True else sorted(value) for key, value in fields.items() if value}
     return {EXPANSION: json.dumps({"op": spec.name, "framework": spec.framework, **given}, indent=2) + "\n"}
 
 

@@ -72,7 +72,7 @@ def run(
     files["job.pickle"] = pickle.dumps({"mode": mode, "tasks": list(tasks), "processes": processes})
     needs_torch = mode in CONVERTING and all(task["model"].startswith(b"pytorch\n") for task in tasks)
     resident = _resident(scripts) if needs_torch and no_model_writes.is_set() and room == Room() and not env else None
-    with TemporaryDirectory(prefix="opwright-", dir=resident and resident.folder) as name:
+    with TemporaryDirectory(prefix="opwright-", dir=resident.folder if resident else None) as name:
         folder = Path(name)
         write_all(folder, files if resident else scripts | files)
         settings = SETTINGS | dict(env or {})

@@ -85,7 +85,7 @@ def _varied(calls: list[Call]) -> list[Call]:
         }
         return {(call.function, len(call.tensors), *call.settings), *settings, *shapes}
 
-    waiting, chosen, seen = [(call, features(call)) for call in calls], [], set[object]()
+    waiting, chosen, seen = [(call, features(call)) for call in calls], list[Call](), set[object]()
     while waiting and len(chosen) < SAMPLED:
         call, new = waiting.pop(max(range(len(waiting)), key=lambda index: len(waiting[index][1] - seen)))
         chosen.append(call)

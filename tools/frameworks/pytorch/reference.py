@@ -9,7 +9,7 @@ import torch
 from ...cases import Array, Expected, Feed, is_float
 from .calls import Call, as_array, is_plain
 
-# Relative, and absolute at an output's scale. f32's are those of OpenVINO's layer tests, the absolute a tenth of theirs.
+# Relative, and absolute at an output's scale. OpenVINO's own layer tests allow 1e-4 of each in f32.
 TOLERANCES = {"bfloat16": (2e-2, 2e-2), "float16": (3e-3, 2e-3), "float32": (1e-4, 1e-5)}
 LARGEST, NEAR_THE_LARGEST = float(np.finfo(np.float32).max), 1e36
 STEPS = 8  # rounding steps of the inputs, which count where the op is badly conditioned
@@ -77,4 +77,4 @@ def _real(
         return Expected(values, output.dtype, allowed)
     involved = np.abs(np.broadcast_arrays(values, *(each.astype(float) for each in pointwise)))
     huge = (involved >= min(NEAR_THE_LARGEST, torch.finfo(getattr(torch, output.dtype.name)).max / 2)).any(axis=0)
-    return Expected(values, output.dtype, allowed, extreme=huge | np.isnan(involved).any(axis=0), only_nan=~huge)
+    return Expected(values, output.dtype, allowed, np.asarray(huge | np.isnan(involved).any(axis=0)), np.asarray(~huge))

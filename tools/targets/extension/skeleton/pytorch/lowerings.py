@@ -1,91 +1,94 @@
 """Inner ops of decompositions that OpenVINO lacks or gets wrong. They are written like an op's definition.py."""
 
 import math
+from typing import Any, TypeAlias
 
 import torch
+from torch import Tensor
 
+Operand: TypeAlias = Tensor | float
 aten = torch.ops.aten
 
 
-def alias(x):
+def alias(x: Tensor) -> Tensor:
     return x
 
 
 detach = lift_fresh = resolve_conj = resolve_neg = _conj = prims_view_of = alias
 
 
-def contiguous(x, memory_format):
+def contiguous(x: Tensor, memory_format: Any) -> Tensor:
     return x
 
 
-def view(x, shape):
+def view(x: Tensor, shape: list[int]) -> Tensor:
     return x.reshape(shape)
 
 
 _unsafe_view = view
 
 
-def _to_copy(x, dtype, **_):
+def _to_copy(x: Tensor, dtype: torch.dtype, **_: Any) -> Tensor:
     return x.to(dtype) if dtype not in (None, x.dtype) else x.clone()
 
 
-def to_dtype_layout(x, dtype, copy, **_):
+def to_dtype_layout(x: Tensor, dtype: torch.dtype, copy: bool, **_: Any) -> Tensor:
     return x.to(dtype or x.dtype, copy=copy)
 
 
-def to_device(x, device, dtype, non_blocking, copy, memory_format):
+def to_device(x: Tensor, device: Any, dtype: torch.dtype, non_blocking: bool, copy: bool, memory_format: Any) -> Tensor:
     return x.to(dtype, copy=copy)
 
 
-def to_other(x, other, non_blocking, copy, memory_format):
+def to_other(x: Tensor, other: Tensor, non_blocking: bool, copy: bool, memory_format: Any) -> Tensor:
     return x.to(other.dtype, copy=copy)
 
 
-def to_dtype(x, dtype, non_blocking, copy, memory_format):
+def to_dtype(x: Tensor, dtype: torch.dtype, non_blocking: bool, copy: bool, memory_format: Any) -> Tensor:
     return x if dtype == x.dtype and not copy else NotImplemented
 
 
-def prims_convert_element_type(x, dtype):
+def prims_convert_element_type(x: Tensor, dtype: torch.dtype) -> Tensor:
     return x.to(dtype)
 
 
-def type_as(x, other):
+def type_as(x: Tensor, other: Tensor) -> Tensor:
     return x.to(other.dtype)
 
 
-def copy(x, source, non_blocking):
+def copy(x: Tensor, source: Tensor, non_blocking: bool) -> Tensor:
     return source.to(x.dtype).expand(x.shape).clone()
 
 
-def fill(x, value):
-    return copy(x, value, False) if isinstance(value, torch.Tensor) else torch.full_like(x, value)
+def fill(x: Tensor, value: Operand) -> Tensor:
+    return copy(x, value, False) if isinstance(value, Tensor) else torch.full_like(x, value)
 
 
-def zero(x):
+def zero(x: Tensor) -> Tensor:
     return torch.zeros_like(x)
 
 
-def empty_like(x, dtype, **_):
+def empty_like(x: Tensor, dtype: torch.dtype, **_: Any) -> Tensor:
     return torch.zeros_like(x, dtype=dtype)
 
 
-def new_empty(x, shape, dtype, **_):
+def new_empty(x: Tensor, shape: list[int], dtype: torch.dtype, **_: Any) -> Tensor:
     return x.new_zeros(shape, dtype=dtype)
 
 
-def empty(shape, dtype, **_):
+def empty(shape: list[int], dtype: torch.dtype, **_: Any) -> Tensor:
     return torch.zeros(shape, dtype=dtype)
 
 
-def abs(x):
+def abs(x: Tensor) -> Tensor:
     return NotImplemented if x.dtype.is_signed else x
 
 
-def masked_fill(x, mask, value):
-    return torch.where(mask, value if isinstance(value, torch.Tensor) else x.new_full([], value), x).to(x.dtype)
+def masked_fill(x: Tensor, mask: Tensor, value: Operand) -> Tensor:
+    return torch.where(mask, value if isinstance(value, Tensor) else x.new_full([], value), x).to(x.dtype)
 
 
-def index(x, indices):
+def index(x: Tensor, indices: list[Any]) -> Tensor:
     """Without None among the indices, which an exported program cannot hold for OpenVINO."""
     axes = [axis for axis, each in enumerate(indices) if each is not None]
     if len(axes) == len(indices):
@@ -99,87 +102,87 @@ def index(x, indices):
     return result.movedim(list(made), [axes[0] + axis for axis in made]) if together else result
 
 
-def _unsafe_index(x, indices):
+def _unsafe_index(x: Tensor, indices: list[Any]) -> Tensor:
     return aten.index(x, indices)
 
 
-def repeat(x, repeats):
+def repeat(x: Tensor, repeats: list[int]) -> Tensor:
     return NotImplemented if repeats else x
 
 
-def prims_sum(x, dims, output_dtype):
+def prims_sum(x: Tensor, dims: list[int], output_dtype: Any) -> Tensor:
     return x.sum(dims) if dims else x
 
 
-def prims_prod(x, dims, output_dtype):
+def prims_prod(x: Tensor, dims: list[int], output_dtype: Any) -> Tensor:
     for dim in sorted(dims, reverse=True):
         x = x.prod(dim)
     return x
 
 
-def prims_var(x, dims, correction, output_dtype):
+def prims_var(x: Tensor, dims: list[int], correction: float, output_dtype: Any) -> Tensor:
     gaps = x - x.mean(dims, keepdim=True) if dims else x - x
     return prims_sum(gaps * gaps, dims, None) / _tensor(math.prod(x.shape[dim] for dim in dims) - correction, x).relu()
 
 
-def _unsafe_index_put(x, indices, values, accumulate):
+def _unsafe_index_put(x: Tensor, indices: list[Any], values: Tensor, accumulate: bool) -> Tensor:
     return aten.index_put(x, indices, values, accumulate)
 
 
 # Without AVX-512, the CPU plugin's IsNaN, IsInf and IsFinite overwrite their operand inside a fused kernel.
-def isnan(x):
+def isnan(x: Tensor) -> Tensor:
     return x != x
 
 
-def isinf(x):
+def isinf(x: Tensor) -> Tensor:
     return (x == x) & isnan(x - x)
 
 
-def isfinite(x):
+def isfinite(x: Tensor) -> Tensor:
     return (x - x) == 0 if x.is_floating_point() else x == x
 
 
 # Its Greater and GreaterEqual are true for NaN.
-def gt(x, y):
+def gt(x: Tensor, y: Operand) -> Tensor:
     return _tensor(y, x) < x
 
 
-def ge(x, y):
+def ge(x: Tensor, y: Operand) -> Tensor:
     return _tensor(y, x) <= x
 
 
 # Its Maximum, Minimum, Clamp, Relu and Exp turn NaN into a number.
-def maximum(x, y):
+def maximum(x: Tensor, y: Tensor) -> Tensor:
     return torch.where((y < x) | (x != x), x, y)
 
 
-def minimum(x, y):
+def minimum(x: Tensor, y: Tensor) -> Tensor:
     return torch.where((x < y) | (x != x), x, y)
 
 
-def clamp(x, low, high):
+def clamp(x: Tensor, low: Operand | None, high: Operand | None) -> Tensor:
     x = x if low is None else maximum(x, _tensor(low, x))
     return x if high is None else minimum(x, _tensor(high, x))
 
 
-def clamp_min(x, low):
+def clamp_min(x: Tensor, low: Operand | None) -> Tensor:
     return clamp(x, low, None)
 
 
-def clamp_max(x, high):
+def clamp_max(x: Tensor, high: Operand | None) -> Tensor:
     return clamp(x, None, high)
 
 
-def relu(x):
+def relu(x: Tensor) -> Tensor:
     return clamp(x, 0, None)
 
 
-def exp(x):
+def exp(x: Tensor) -> Tensor:
     return torch.where(x != x, math.nan, aten.exp(x))
 
 
-def _tensor(value, like):
-    if isinstance(value, torch.Tensor):
+def _tensor(value: Operand, like: Tensor) -> Tensor:
+    if isinstance(value, Tensor):
         return value
     return torch.scalar_tensor(
         value, dtype=torch.result_type(like, 1.0 if isinstance(value, float | torch.SymFloat) else 1)

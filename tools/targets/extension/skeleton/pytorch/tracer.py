@@ -43,7 +43,7 @@ class Memory:
     is_input: bool = False
 
 
-class Traced(torch.Tensor):
+class Traced(torch.Tensor):  # type: ignore[misc]
     value: Value
     memory: Memory
     writes_seen: int
