@@ -106,7 +106,8 @@ std::optional<Folded> fold(const Value& value, size_t most_elements = 1, size_t 
     const auto copy = is_conversion(node.get()) ? std::make_shared<ov::op::v0::Convert>(operands[0], type)
                                                 : node->clone_with_new_inputs(operands);
     ov::OutputVector folded(1);
-    const auto result = copy->constant_fold(folded, operands) ? ov::as_type_ptr<Constant>(folded[0].get_node_shared_ptr()) : nullptr;
+    const auto result =
+        copy->constant_fold(folded, operands) ? ov::as_type_ptr<Constant>(folded[0].get_node_shared_ptr()) : nullptr;
     return result ? std::make_optional(Folded{result, rounding}) : std::nullopt;
 }
 
@@ -156,7 +157,9 @@ std::shared_ptr<ov::Node> reciprocal_of(const Value& value) {
 template <class Op>
 bool wraps(const Pattern& pattern) {
     const auto wrapper = ov::as_type_ptr<ov::pass::pattern::op::WrapType>(pattern);
-    return wrapper && std::count(wrapper->get_wrapped_types().begin(), wrapper->get_wrapped_types().end(), Op::get_type_info_static());
+    return wrapper &&
+           std::count(
+               wrapper->get_wrapped_types().begin(), wrapper->get_wrapped_types().end(), Op::get_type_info_static());
 }
 
 // Exporters and convert_model write one computation in several ways: x / c becomes x * (1 / c), and so on. This offers
@@ -219,7 +222,8 @@ bool respell(const Value& value, const Pattern& pattern, const Attempt& attempt)
             const bool power = ov::is_type<v1::Power>(factor) && is_exactly(factor->input_value(1), -1);
             const bool quotient = ov::is_type<v1::Divide>(factor) && is_exactly(factor->input_value(0), 1);
             if ((c && offer({make_shared<v1::Divide>(in(1 - port), c), c})) ||
-                ((power || quotient) && offer({make_shared<v1::Divide>(in(1 - port), factor->input_value(quotient))}))) {
+                ((power || quotient) &&
+                 offer({make_shared<v1::Divide>(in(1 - port), factor->input_value(quotient))}))) {
                 return true;
             }
         }
@@ -360,7 +364,8 @@ private:
 
     // Further outputs lie downstream of what is matched so far.
     bool next_output() {
-        const auto open = std::find_if(m_outputs.begin(), m_outputs.end(), [&](const Pattern& output) { return !m_bound.count(output); });
+        const auto open = std::find_if(
+            m_outputs.begin(), m_outputs.end(), [&](const Pattern& output) { return !m_bound.count(output); });
         if (open == m_outputs.end()) {
             return m_accept(m_bound, m_respelled);
         }
@@ -404,6 +409,22 @@ bool makes_a_cycle(const std::shared_ptr<ov::Node>& fused, const ov::NodeVector&
     return std::find_first_of(upstream.begin(), upstream.end(), replaced.begin(), replaced.end()) != upstream.end();
 }
 
+// `last` and the other nodes that a Maker has put between it and the matched values.
+ov::NodeVector new_nodes(const std::shared_ptr<ov::Node>& last, const PatternValueMap& bound) {
+    ov::NodeVector made{last};
+    for (size_t at = 0; at < made.size(); ++at) {
+        for (const auto& operand : made[at]->input_values()) {
+            const auto node = operand.get_node_shared_ptr();
+            const bool matched =
+                std::any_of(bound.begin(), bound.end(), [&](const auto& entry) { return entry.second == operand; });
+            if (!matched && !std::count(made.begin(), made.end(), node)) {
+                made.push_back(node);
+            }
+        }
+    }
+    return made;
+}
+
 bool swap_in(const std::shared_ptr<ov::Node>& fused,
              const std::vector<Pattern>& outputs,
              const PatternValueMap& bound,
@@ -432,7 +453,7 @@ bool swap_in(const std::shared_ptr<ov::Node>& fused,
         return false;
     }
     fused->set_friendly_name(bound.at(outputs[0]).get_node()->get_friendly_name());
-    ov::copy_runtime_info(replaced, fused);
+    ov::copy_runtime_info(replaced, new_nodes(fused, bound));
     for (size_t port = 0; port < outputs.size(); ++port) {
         Value(bound.at(outputs[port])).replace(fused->output(port));
     }
@@ -468,7 +489,8 @@ ov::OutputVector Match::inputs(const std::vector<Pattern>& patterns) const {
         if (rank_of(value) != 0 && rank_of(value) < highest) {
             std::vector<int64_t> axes(highest - rank_of(value));
             std::iota(axes.begin(), axes.end(), 0);
-            value = std::make_shared<ov::op::v0::Unsqueeze>(value, Constant::create(ov::element::i64, {axes.size()}, axes));
+            value =
+                std::make_shared<ov::op::v0::Unsqueeze>(value, Constant::create(ov::element::i64, {axes.size()}, axes));
         }
     }
     return values;
@@ -494,7 +516,8 @@ bool Match::equals(const Pattern& op, const std::string& attribute, float wanted
             return rank_of(entry.second) <= std::max<size_t>(rank, 1);
         });
         const float axis = value(op, attribute);
-        return widest && axis != kNoAxis && (axis == wanted || ((axis < 0) != (wanted < 0) && std::abs(axis - wanted) == rank));
+        return widest && axis != kNoAxis &&
+               (axis == wanted || ((axis < 0) != (wanted < 0) && std::abs(axis - wanted) == rank));
     }
     return is_close(value(op, attribute), wanted, rounding_of(m_values.at(op).get_element_type()));
 }
@@ -515,10 +538,14 @@ void SubgraphFusion::replace(const std::vector<Pattern>& outputs, const Maker& m
         }
     };
     auto types = root->get_wrapped_types();  // and those that `respell` reads
-    types.insert(types.end(), {v1::Add::get_type_info_static(), v1::Divide::get_type_info_static(),
-                               v1::Greater::get_type_info_static(), v1::Less::get_type_info_static(),
-                               v1::Multiply::get_type_info_static(), v1::Power::get_type_info_static(),
-                               v4::Swish::get_type_info_static()});
+    types.insert(types.end(),
+                 {v1::Add::get_type_info_static(),
+                  v1::Divide::get_type_info_static(),
+                  v1::Greater::get_type_info_static(),
+                  v1::Less::get_type_info_static(),
+                  v1::Multiply::get_type_info_static(),
+                  v1::Power::get_type_info_static(),
+                  v4::Swish::get_type_info_static()});
     const auto any_root = std::make_shared<ov::pass::pattern::op::WrapType>(types);
     register_matcher(std::make_shared<Matcher>(any_root, "SubgraphFusion"), [outputs, accept](Matcher& matcher) {
         const auto root = matcher.get_match_value();

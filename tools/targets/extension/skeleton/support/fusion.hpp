@@ -1,4 +1,4 @@
-// How a fusion joins the library, and a MatcherPass that replaces a subgraph by one op.
+// How a fusion joins the library, and a MatcherPass that replaces a subgraph by one op or several.
 #pragma once
 
 #include <functional>
@@ -32,7 +32,8 @@ public:
     float value(const Pattern& scalar) const;
     bool equals(const Pattern& scalar, float value) const;
     // An attribute of a matched op: a number, or the text of an enum or a string. A bool counts as 0 or 1.
-    // "axis" is also the one constant axis of a Reduce op, MVN, CumSum or Squeeze, and equals itself counted from the end.
+    // "axis" is also the one constant axis of a Reduce op, MVN, CumSum or Squeeze, and equals itself counted from the
+    // end.
     float value(const Pattern& op, const std::string& attribute) const;
     bool equals(const Pattern& op, const std::string& attribute, float value) const;
     bool equals(const Pattern& op, const std::string& attribute, const std::string& text) const;
@@ -49,7 +50,8 @@ public:
     OPENVINO_MATCHER_PASS_RTTI("SubgraphFusion");
 
 protected:
-    // `make` returns the new op, with an output for each of `outputs`, or null to decline the match.
+    // `make` returns the new op, with an output for each of `outputs`, or null to decline the match. For
+    // several ops, it builds them on the match's inputs and returns the last.
     using Maker = std::function<std::shared_ptr<ov::Node>(const Match&)>;
     void replace(const std::vector<Pattern>& outputs, const Maker& make);
 };
