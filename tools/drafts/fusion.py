@@ -18,7 +18,7 @@ from ..cases import Array
 from ..frameworks.onnx.expand import expand
 from ..frameworks.onnx.models import inferred, input_types, op_model
 from ..spec import FLOATS
-from ..targets.target import Package
+from ..targets.target import EXPANSION, Package
 from . import table
 from .derive import derive
 from .graph import CONVERSIONS, Graph, Lowered, Node, describe
@@ -67,8 +67,9 @@ class Form:
 def fusion(lowered: Lowered, package: Package | None) -> dict[str, str]:
     """`package` holds the op's translator, unless OpenVINO's own is used."""
     spec = lowered.spec
-    converted = _convert(lowered, False, package)
-    if spec.definition_source == "user":
+    expanded = any(path.endswith(EXPANSION) for path in package or {})  # then no graph but the written-out one exists
+    converted = _convert(lowered, expanded, package)
+    if spec.definition_source == "user" and not expanded:
         with suppress(table.NoDraft):  # it may use an op that only its translator can express
             converted += _convert(lowered, True, package)
     forms: list[Form] = []
