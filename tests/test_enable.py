@@ -72,7 +72,7 @@ def test_a_definition_gives_all_five_stages(tmp_path):
     assert (op.state, op.route, op.cases.passed_before) == ("fully_enabled", "kernel", 0)
     assert results(op) | {"gpu": "passed"} == dict.fromkeys(STAGES, "passed")
     assert op.stages["gpu"].result == ("passed" if op.stages["gpu"].device else "blocked")
-    assert op.stages["gpu"].plugin_ran is False
+    assert op.stages["gpu"].plugin_ran is ("(GPU" in (op.stages["gpu"].device or ""))
 
     model = """<ir_version: 10, opset_import: ["" : 21, "com.example" : 1]>
     g (float[3] x, float[1] depth) => (float[3] y) { y = com.example.Ripple <pitch = 2.5> (x, depth) }"""

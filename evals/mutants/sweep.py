@@ -109,6 +109,7 @@ class Sweep:
             feeds = [*each["feeds"][:9], *each["feeds"][9:][-1:]]  # each shape is a kernel to compile
             shapes = [np.broadcast_shapes(*(value.shape for value in feed)) for feed in feeds]
             each |= {"feeds": feeds, "elementwise": True, "output_types": [[(shape, case.type)] for shape in shapes]}
+            each["variant"] = "PORTABLE"  # sub-group code is slow to build, and no mutant changes it
         return jobs.run(
             MODES[stage], tasks, self.gate.target.package(self.gate.spec, self.gate.built_for(stage, parts))
         )
