@@ -180,7 +180,8 @@ def _settle_axis(graph: Graph, scan: str | None) -> None:
     axes = {node.operands[1].value if len(node.operands) == 2 else None for node in along}
     if len(axes) != 1 or None in axes:
         raise NoDraft(NO_FORM)
-    axis = Node("Constant", "opset1", [], {}, "along", "i64", 0, axes.pop())
+    # CumSum takes a scalar. convert_model makes Reduce ops into an MVN, which takes only a vector.
+    axis = Node("Constant", "opset1", [], {}, "along", "i64", 0 if scan else 1, axes.pop())
     for node in along:
         node.operands[1] = axis
         if node.type == "CumSum" and scan:
@@ -190,7 +191,7 @@ def _settle_axis(graph: Graph, scan: str | None) -> None:
         if node in needed:
             needed.update(node.operands)
     graph.nodes = [axis, *(node for node in graph.nodes if node in needed)]
-    if any(node.rank and node.value is not None for node in graph.nodes):
+    if any(node.rank and node.value is not None for node in graph.nodes[1:]):
         raise NoDraft("its definition holds a constant that is not a scalar, which could move the axis")
 
 
