@@ -1,11 +1,13 @@
 """The frontend agent's expansions for a PyTorch op, the least intrusive first."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ..tools import catalog
 from ..tools.cases import Case
 from ..tools.drafts.decomposition import recipe
 from ..tools.drafts.graph import NeedsOps
+from ..tools.drafts.table import NoDraft
 from ..tools.gate.verdict import Verdict
 from ..tools.spec import DECOMPOSITION
 from ..tools.targets.target import Parts
@@ -20,22 +22,26 @@ def expansions(task: Task) -> Iterator[Parts]:
     yield (files := expansion(task, written))
     verdict = task.gate.check("frontend", files)
     if refuses := _refusals(task.gate.cases, verdict):
-        yield written | recipe(task.spec, built_in=not task.gate.is_missing, uses=_uses(verdict), refuses=refuses)
+        yield written | recipe(task.spec, built_in=bool(task.gate.stock.passed), uses=_uses(verdict), refuses=refuses)
 
 
 def expansion(task: Task, written: Parts, enable_first: bool = True) -> dict[str, str]:
     """Only a run shows which ops a decomposition goes through. Those that need it are enabled first."""
     uses: set[str] = set()
     known = set(catalog.ops("pytorch")) if task.job.options.catalog else set()
+    check = task.gate.glance
     while True:
-        files = {**written, **recipe(task.spec, built_in=not task.gate.is_missing, uses=uses)}
-        verdict = task.gate.check("frontend", files)
+        files = {**written, **recipe(task.spec, built_in=bool(task.gate.stock.passed), uses=uses)}
+        verdict = check(files)
         absent = (verdict.missing | known & _uses(verdict)) - {spec.op for spec in task.job.target.specs()}
         if enable_first and (needs := absent - task.job.tried - {task.spec.op}):
             raise NeedsOps(sorted(needs))
-        if _uses(verdict) <= uses:
+        if verdict.missing and not (written or task.gate.stock.passed or verdict.passed):
+            lacking = ", ".join(sorted(verdict.missing - {task.spec.op}))
+            raise NoDraft(f"its decomposition needs {lacking}" if lacking else "PyTorch has no decomposition of it")
+        if check != task.gate.glance and _uses(verdict) <= uses:
             return files
-        uses |= _uses(verdict)
+        check, uses = partial(task.gate.check, "frontend"), uses | _uses(verdict)
 
 
 def _uses(verdict: Verdict) -> set[str]:

@@ -12,7 +12,7 @@ from ..tools.gate.final import is_partial_repair, stage_report
 from ..tools.gate.gate import Gate
 from ..tools.gate.verdict import Verdict
 from ..tools.report import Author, Stage, StageReport
-from ..tools.spec import OpSpec
+from ..tools.spec import DECOMPOSITION, OpSpec
 from ..tools.targets.target import EXPANSION, Parts
 from ..tools.workspace.build import BuildError
 from .job import Job
@@ -98,7 +98,8 @@ def run(agent: Agent, task: Task, author: Author | None) -> Outcome:
 
 def _without_a_model(agent: Agent, task: Task) -> Iterator[tuple[Author, Parts]]:
     entry = task.job.entry if task.spec.definition_source != "user" else {}
-    if files := {name: entry[name] for name in task.gate.files(agent.stage) if name in entry}:
+    files = {name: entry[name] for name in task.gate.files(agent.stage) if name in entry}
+    if files.keys() - {DECOMPOSITION}:  # that alone is only what a draft starts from
         yield "catalog", files
     no_draft = None
     try:

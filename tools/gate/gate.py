@@ -136,6 +136,13 @@ class Gate:
     def has(self, parts: Parts, stage: Stage) -> bool:
         return any(name in parts for name in self.files(stage))
 
+    def glance(self, parts: Parts) -> Verdict:
+        """The first case alone, to learn early what a frontend stage lacks. It passes nothing."""
+        if DECOMPOSITION in parts and (fault := _fault_of_decomposition(self.spec, parts[DECOMPOSITION])):
+            return Verdict(error=fault)
+        results = jobs.run("portable", [task(self.spec, self.cases[0])], self.target.package(self.spec, parts))
+        return replace(collect(self.cases[:1], results, lambda *_: "stock"), passed=set())
+
     def in_package(self, package: Package) -> Verdict:
         """Convert, save and run every case with whatever the package holds."""
         cases = [*self.cases, *self._baseline.uncounted]

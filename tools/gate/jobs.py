@@ -68,9 +68,9 @@ def run(
     scripts = {script.name: script.read_bytes() for script in SCRIPTS}
     scripts |= {path: text.encode() for path, text in skeleton().items() if path.startswith("testing/")}
     files = {f"workspace/{path}": content for path, content in (package or {}).items()}
-    processes = max(1, min(CORES, 4, len(tasks) // 8))
-    files["job.pickle"] = pickle.dumps({"mode": mode, "tasks": list(tasks), "processes": processes})
     needs_torch = mode in CONVERTING and all(task["model"].startswith(b"pytorch\n") for task in tasks)
+    processes = max(1, min(CORES, 4, len(tasks) // (40 if needs_torch else 8)))  # each is slow at first
+    files["job.pickle"] = pickle.dumps({"mode": mode, "tasks": list(tasks), "processes": processes})
     resident = _resident(scripts) if needs_torch and no_model_writes.is_set() and room == Room() and not env else None
     with TemporaryDirectory(prefix="opwright-", dir=resident.folder if resident else None) as name:
         folder = Path(name)

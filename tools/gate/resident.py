@@ -36,8 +36,8 @@ class Resident:
             while not select.select([self._replies], [], [], POLL_SECONDS)[0]:
                 if self.ending:
                     return self.ending
-            in_time = os.read(self._replies, 100) == b"done\n"
-        return sandbox.Outcome(0, "", None if in_time else f"it ran for more than {seconds:g} s")
+            os.read(self._replies, 1)
+        return sandbox.Outcome(0, "")
 
     def _serve(self, policy: sandbox.Policy) -> None:
         try:

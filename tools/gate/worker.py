@@ -13,7 +13,6 @@ import pickle
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -224,7 +223,6 @@ def stay() -> None:
     gc.freeze()  # or each fork's first collection would copy every page
 
     def job(folder: Path, seconds: int) -> None:
-        os.setpgid(0, 0)
         os.chdir(folder)
         sys.path.insert(0, str(folder))
         signal.alarm(seconds)
@@ -233,10 +231,9 @@ def stay() -> None:
     with Path("requests").open() as requests, Path("replies").open("wb", buffering=0) as replies:
         for name, seconds in map(str.split, requests):
             child = forked(partial(job, Path(name).resolve(), int(seconds)))
-            code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-            with suppress(ProcessLookupError):
-                os.killpg(child, signal.SIGKILL)
-            replies.write(b"late\n" if code == -signal.SIGALRM else b"done\n")
+            if os.waitpid(child, 0)[1]:
+                sys.exit("the job ran out of time, or was killed")  # the sandbox then ends what it left running
+            replies.write(b"!")
 
 
 if __name__ == "__main__":

@@ -71,4 +71,5 @@ def warm_up() -> None:
     import_module("openvino.frontend.pytorch.ts_decoder")
     for how in ("traced", "exported"):
         capture(Call("x[0] * 2"), how, [(torch.ones(2),), (torch.ones(3),)])
-    torch.ones(1, device="meta").add(1)
+    (torch.ones(2, device="meta") * 2).sum()
+    import_module("openvino.frontend").FrontEndManager().load_by_framework("pytorch")
