@@ -104,32 +104,31 @@ using Vector = float __attribute__((vector_size(32), aligned(4), may_alias));
 OPWRIGHT_SIMD void factor_panel(float* a, size_t rows, size_t stride, size_t first, double& fraction, int& exponent) {
     const size_t end = std::min(first + kPanel, rows);
     for (size_t k = first; k < end; ++k) {
-        size_t best = k;
-        float largest = -1;
+        // The bits of a magnitude sort as it does, with NaN last. With the row beside them, the search has no branch.
+        uint64_t largest = 0;
         for (size_t row = k; row < rows; ++row) {
-            const float magnitude = std::fabs(a[row * stride + k]);
-            if (!(magnitude <= largest) && largest == largest) {
-                largest = magnitude;
-                best = row;
-            }
+            uint32_t bits;
+            std::memcpy(&bits, a + row * stride + k, sizeof bits);
+            largest = std::max(largest, uint64_t{bits << 1} << 32 | row);
         }
+        const size_t best = largest & UINT32_MAX;
         float* top = a + k * stride;
         for (size_t column = first; best != k && column < stride; column += 8) {
             const Vector upper = *reinterpret_cast<Vector*>(top + column);
             *reinterpret_cast<Vector*>(top + column) = *reinterpret_cast<Vector*>(a + best * stride + column);
             *reinterpret_cast<Vector*>(a + best * stride + column) = upper;
         }
-        fraction *= best == k ? top[k] : -top[k];
+        fraction *= top[k] * (1.0 - 2.0 * (best != k));
         if (k % 4 == 0 && std::isfinite(fraction)) {
             int shift = 0;
             fraction = std::frexp(fraction, &shift);
             exponent += shift;
         }
-        float right[kPanel];
-        for (size_t i = 0; i < kPanel; ++i) {
-            right[i] = first + i > k ? top[first + i] : 0;
-        }
-        const Vector low = *reinterpret_cast<Vector*>(right), high = *reinterpret_cast<Vector*>(right + 8);
+        static constexpr float kAfter[2 * kPanel] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+                                                     1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+        const auto* after = reinterpret_cast<const Vector*>(kAfter + kPanel - 1 - (k - first));
+        const auto* panel = reinterpret_cast<const Vector*>(top + first);
+        const Vector low = after[0] * panel[0], high = after[1] * panel[1];
         const float pivot = top[k] == 0 ? INFINITY : top[k];
         for (size_t row = k + 1; row < rows; ++row) {
             float* own = a + row * stride;

@@ -187,22 +187,49 @@ OPWRIGHT_INLINE void scan_row(const float* x, float* y, size_t steps, double& to
     total = running;
 }
 
+// Takes `count` steps of `stride` elements, so that a total is loaded and stored only once for them all.
+template <class F, ptrdiff_t count>
+OPWRIGHT_INLINE void scan_across(const float* x, float* y, size_t width, ptrdiff_t stride, double* totals) {
+    size_t lane = 0;
+    for (; lane + 4 <= width; lane += 4) {
+        Doubles running;
+        std::memcpy(&running, totals + lane, sizeof running);
+#pragma GCC unroll 4
+        for (ptrdiff_t step = 0; step < count; ++step) {
+            const float* given = x + lane + step * stride;
+            F::add(running, Doubles{given[0], given[1], given[2], given[3]});
+            const Floats narrowed = __builtin_convertvector(running, Floats);
+            std::memcpy(y + lane + step * stride, &narrowed, sizeof narrowed);
+        }
+        std::memcpy(totals + lane, &running, sizeof running);
+    }
+    for (; lane < width; ++lane) {
+        double running = totals[lane];
+#pragma GCC unroll 4
+        for (ptrdiff_t step = 0; step < count; ++step) {
+            F::add(running, double{(x + lane)[step * stride]});
+            (y + lane)[step * stride] = static_cast<float>(running);
+        }
+        totals[lane] = running;
+    }
+}
+
 template <class F>
-OPWRIGHT_INLINE void scan_with(const float* x, float* y, Box box, bool reverse, double* totals) {
+OPWRIGHT_INLINE void scan_with(const float* x, float* y, Box box, size_t pitch, bool reverse, double* totals) {
+    const auto stride = static_cast<ptrdiff_t>(pitch) * (reverse ? -1 : 1);
     for (size_t slab = 0; slab < box.slabs; ++slab, totals += box.width) {
-        const size_t first = slab * box.steps * box.width;
-        if (box.width == 1) {
+        const size_t first = slab * box.steps * pitch;
+        if (pitch == 1) {
             reverse ? scan_row<F, true>(x + first, y + first, box.steps, *totals)
                     : scan_row<F, false>(x + first, y + first, box.steps, *totals);
             continue;
         }
-        for (size_t step = 0; step < box.steps; ++step) {
-            const size_t at = first + (reverse ? box.steps - 1 - step : step) * box.width;
-#pragma omp simd
-            for (size_t lane = 0; lane < box.width; ++lane) {
-                F::add(totals[lane], double{x[at + lane]});
-                y[at + lane] = static_cast<float>(totals[lane]);
-            }
+        for (size_t step = 0; step < box.steps;) {
+            const size_t at = first + (reverse ? box.steps - 1 - step : step) * pitch;
+            const bool several = step + 4 <= box.steps;
+            several ? scan_across<F, 4>(x + at, y + at, box.width, stride, totals)
+                    : scan_across<F, 1>(x + at, y + at, box.width, stride, totals);
+            step += several ? 4 : 1;
         }
     }
 }
@@ -260,12 +287,13 @@ OPWRIGHT_INLINE void scan_logsumexp(const float* x, float* y, Box box, bool reve
     }
 }
 
-OPWRIGHT_SIMD void scan(Fold fold, const float* x, float* y, Box box, bool reverse, State& state) {
+// The box's steps lie `pitch` elements apart. A logsumexp takes only a contiguous block.
+OPWRIGHT_SIMD void scan(Fold fold, const float* x, float* y, Box box, size_t pitch, bool reverse, State& state) {
     switch (fold) {
         case Fold::sum:
-            return scan_with<Sum>(x, y, box, reverse, state.totals);
+            return scan_with<Sum>(x, y, box, pitch, reverse, state.totals);
         case Fold::product:
-            return scan_with<Product>(x, y, box, reverse, state.totals);
+            return scan_with<Product>(x, y, box, pitch, reverse, state.totals);
         default:
             return scan_logsumexp(x, y, box, reverse, state);
     }

@@ -238,7 +238,8 @@ private:
             for (size_t line = 0; step.exclusive && line < m_box.slabs * m_box.width; ++line) {
                 slot.lines[line] = m_state->value(step.fold, line);
             }
-            folds::scan(step.fold, elements(step.operands[0]), target, m_box, m_kernel.m_reverse, *m_state);
+            folds::scan(
+                step.fold, elements(step.operands[0]), target, m_box, m_box.width, m_kernel.m_reverse, *m_state);
             if (step.exclusive) {
                 folds::shift(slot.lines, m_box, m_kernel.m_reverse, target);
             }
@@ -339,9 +340,28 @@ void LineKernel::run(ov::TensorVector& outputs, std::initializer_list<std::pair<
         }
         return;
     }
+    // A running sum or product of the input itself needs no buffer, so it takes each tile whole.
+    const bool is_bare_scan = m_scans && m_steps.size() == 2 && m_steps[0].operands[0] == 0 && !m_steps[1].exclusive &&
+                              m_steps[1].fold != Fold::logsumexp;
     ov::parallel_nt(static_cast<int>(std::min(threads, tiles)), [&](int thread, int team) {
         size_t first = 0, last = 0;
         ov::splitter(tiles, team, thread, first, last);
+        if (is_bare_scan && targets.size() == 1 && targets[0].value == 1) {
+            folds::State state;
+            const auto* x = static_cast<const float*>(m_inputs[0].data());
+            for (size_t index = first; index < last; ++index) {
+                const Tile own = tile(index);
+                state.reset(m_steps[1].fold, own.lines());
+                folds::scan(m_steps[1].fold,
+                            x + own.first_element,
+                            targets[0].data + own.first_element,
+                            {own.slabs, m_length, own.width},
+                            m_inner,
+                            m_reverse,
+                            state);
+            }
+            return;
+        }
         Worker worker(*this);
         for (size_t index = first; index < last; ++index) {
             Worker::take(tile(index), &worker, 1, targets);
