@@ -190,8 +190,14 @@ OPWRIGHT_INLINE void scan_row(const float* x, float* y, size_t steps, double& to
 // Takes `count` steps of `stride` elements, so that a total is loaded and stored only once for them all.
 template <class F, ptrdiff_t count>
 OPWRIGHT_INLINE void scan_across(const float* x, float* y, size_t width, ptrdiff_t stride, double* totals) {
+    // The processor does not foresee four streams within one page, so the next steps are asked for.
+    const bool is_narrow = count > 1 && stride == static_cast<ptrdiff_t>(width) && width < 1024;
     size_t lane = 0;
     for (; lane + 4 <= width; lane += 4) {
+        if (is_narrow) {
+            __builtin_prefetch(x + count * (width + lane));
+            __builtin_prefetch(y + count * (width + lane), 1);
+        }
         Doubles running;
         std::memcpy(&running, totals + lane, sizeof running);
 #pragma GCC unroll 4

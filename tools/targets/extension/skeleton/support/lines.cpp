@@ -10,7 +10,9 @@ namespace opwright {
 namespace {
 
 using folds::Box;
-constexpr size_t kNarrowest = 64;  // threads that share the lines of one slab get at least this many
+// Threads that share the lines of a slab each get at least this many. They fight for the cache lines between their
+// strips, so work that only waits for memory needs far wider ones.
+constexpr size_t kNarrowest = 64;
 
 size_t ceiling(size_t total, size_t part) {
     return (total + part - 1) / part;
@@ -312,9 +314,13 @@ void LineKernel::run(ov::TensorVector& outputs, std::initializer_list<std::pair<
     }
     const size_t threads =
         std::clamp<size_t>(m_inputs[0].get_size() / kElementsPerThread, 1, parallel_get_max_threads());
+    // A running sum or product of the input itself needs no buffer, so it takes each tile whole.
+    const bool is_bare_scan = m_scans && m_steps.size() == 2 && m_steps[0].operands[0] == 0 && !m_steps[1].exclusive &&
+                              m_steps[1].fold != Fold::logsumexp;
     // A slab is cut into strips when it is too wide for a block, or when threads would otherwise have nothing to do.
-    const size_t wanted =
-        m_outer < 4 * threads ? std::min(threads / std::gcd(threads, m_outer), m_inner / kNarrowest) : 1;
+    const size_t wanted = m_outer < 4 * threads ? std::min(threads / std::gcd(threads, m_outer),
+                                                           m_inner / (is_bare_scan ? 8 * kNarrowest : kNarrowest))
+                                                : 1;
     const size_t width =
         ceiling(m_inner, std::max<size_t>(wanted, 1) * ceiling(m_inner, std::max<size_t>(wanted, 1) * kBlock));
     const size_t strips = ceiling(m_inner, width), length = std::max<size_t>(m_length, 1);
@@ -340,9 +346,6 @@ void LineKernel::run(ov::TensorVector& outputs, std::initializer_list<std::pair<
         }
         return;
     }
-    // A running sum or product of the input itself needs no buffer, so it takes each tile whole.
-    const bool is_bare_scan = m_scans && m_steps.size() == 2 && m_steps[0].operands[0] == 0 && !m_steps[1].exclusive &&
-                              m_steps[1].fold != Fold::logsumexp;
     ov::parallel_nt(static_cast<int>(std::min(threads, tiles)), [&](int thread, int team) {
         size_t first = 0, last = 0;
         ov::splitter(tiles, team, thread, first, last);
