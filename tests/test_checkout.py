@@ -160,6 +160,29 @@ def test_a_deleted_worktree_comes_back_and_a_branch_in_use_is_left_alone(checkou
 
 
 @pytest.mark.slow
+def test_a_build_reads_the_checkout_s_submodules_and_keeps_its_folder(checkout, tmp_path):
+    git(tmp_path, "init", "--quiet", "library")
+    (tmp_path / "library/answer").write_text("42")
+    git(tmp_path / "library", "add", "answer")
+    git(tmp_path / "library", "commit", "--quiet", "-m", "Answer")
+    git(
+        checkout,
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        "--quiet",
+        str(tmp_path / "library"),
+        "third/lib",
+    )
+    git(checkout, "commit", "--quiet", "-m", "Use a library")
+    git(checkout, "config", "opwright.build", 'cat third/lib/answer >> "$BUILD/log"; cat "$BUILD/log"; false')
+    assert enable(checkout).reason.endswith("\n42")
+    assert verify(checkout).reason.endswith("\n4242")
+    assert (checkout / "third/lib/answer").read_text() == "42"
+
+
+@pytest.mark.slow
 def test_files_keep_their_line_endings(checkout):
     for name in ("onnx/defs/operator_sets.h", "onnx/reference/ops/_op_list.py"):
         path = checkout / name

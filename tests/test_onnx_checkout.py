@@ -107,6 +107,19 @@ def test_no_adapter_calls_other_behaviour_compatible(tree, definition):
 
 
 @pytest.mark.slow
+def test_a_draft_replaces_a_placeholder(tree):
+    direct = stubbed = tree
+    for name in ("opset", "schema", "adapters", "reference"):
+        if step := steps(tree, HEADER + SOFTSIGN).get(name):
+            direct = direct.with_edits(step.draft(direct))
+            if name != "opset":
+                stubbed = stubbed.with_edits(step.placeholder(stubbed))
+                assert "placeholder" in " ".join(step.faults(stubbed))
+            stubbed = stubbed.with_edits(step.draft(stubbed))
+    assert stubbed.edits == direct.edits
+
+
+@pytest.mark.slow
 def test_any_schema_moves_to_old_cc_with_no_helper_copied_or_lost(tree):
     moved = 0
     for name, built in schemas.latest().items():

@@ -28,6 +28,8 @@ def draft(change: Change, tree: Tree) -> Edits:
         raise NoDraft(change.incompatibility)
     if unknown := [each for each in change.new_attributes if each.type not in GETTERS]:
         raise NoDraft(f"no adapter is drafted for an attribute of type {unknown[0].type}")
+    if f"{change.name} {PLACEHOLDER}" in tree.code(CONVERTER):
+        tree = tree.with_edits({CONVERTER: change.base.read(CONVERTER)})
     text = tree.read(CONVERTER)
     for source, target in _directions(change):
         if not _count(change, tree, source, target):

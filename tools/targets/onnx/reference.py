@@ -52,6 +52,9 @@ def faults(change: Change, tree: Tree) -> list[str]:
 def draft(change: Change, tree: Tree, placeholder: bool = False) -> Edits:
     op, name, version = change.op(tree), change.name, change.version
     path = op.reference() or f"onnx/reference/ops/op_{op.stem}.py"
+    if PLACEHOLDER in tree.code(path):
+        tree = tree.with_edits({path: change.base.read(path)})
+        op = change.op(tree)
     if op.reference() and change.previous and f"class {name}_{version}(" not in tree.code(path):
         text = _versioned(change, tree.read(path), _class(change, f"{name}_{version}", placeholder))
     elif op.reference():

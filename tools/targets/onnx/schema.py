@@ -60,6 +60,10 @@ def _flaws(change: Change, schema: Schema) -> list[str]:
 
 def draft(change: Change, tree: Tree, placeholder: bool = False) -> Edits:
     start, schema = tree, change.schema(tree)
+    if schema and PLACEHOLDER in schema.helpers and not placeholder:
+        text = tree.read(schema.path)
+        own = [item for item in cpp.used_by([schema.item], helpers_in(text)) if item.name.startswith(change.name)]
+        tree, schema = tree.with_edits({schema.path: cpp.without(text, [schema.item, *own])}), None
     if not schema:
         tree = _with_schema(change, retired(change, tree), placeholder)
     elif not schema.has_inference and _inference(change) == SAME_AS_INPUT:
