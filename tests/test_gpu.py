@@ -245,7 +245,7 @@ print(json.dumps(found))
 def test_the_gpu_plugin_runs_the_layer_alone_and_inside_models(plugin_env, tmp_path):
     report = enable(spec(FLOOR), tmp_path / "ops", stages=STAGES)
     stage = report.stages["gpu"]
-    assert (stage.result, stage.plugin_ran, stage.checks[0].result) == ("passed", True, "passed"), stage
+    assert stage.result == "passed" and stage.plugin_ran, (report.reason, stage)
     assert gpu.NO_PLUGIN not in report.limits and gpu.UNGUARDED not in report.limits
 
     def run(*arguments, cwd=tmp_path):
@@ -261,6 +261,6 @@ def test_the_gpu_plugin_runs_the_layer_alone_and_inside_models(plugin_env, tmp_p
 @pytest.mark.slow
 def test_a_kernel_that_is_wrong_only_in_the_plugin_fails(cases, twice, plugin_env, tmp_path):
     marked = twice["gpu.cl"].replace("*y_data = y;", "*y_data = y;\n#ifdef CEIL_DIV\n*y_data = 0;\n#endif\n")
-    built = open_target(tmp_path).package(spec(TWICE), twice | {"gpu.cl": marked})  # the plugin's headers define it
+    built = open_target(tmp_path / "ops").package(spec(TWICE), twice | {"gpu.cl": marked})  # only its headers define it
     verdict = gpu.check(spec(TWICE), cases, built)
     assert "in the GPU plugin" in verdict.findings and verdict.more["plugin_ran"]

@@ -12,7 +12,7 @@ from ..errors import Blocked
 from ..spec import OpSpec
 from ..targets.target import Package
 from . import gpu_checks, gpu_speed, jobs
-from .opencl import emulates_sub_groups, hardware, launch_task, own_file, shown_attributes
+from .opencl import ROOM, emulates_sub_groups, hardware, launch_task, own_file, shown_attributes
 from .tasks import Facts, collect
 from .verdict import Verdict
 
@@ -75,7 +75,7 @@ def _launch(spec: OpSpec, cases: list[Case], package: Package) -> Verdict:
     if "REFERENCE" in source:
         runs += [(case, "REFERENCE", not hardware().is_gpu) for case in gpu_checks.largest(cases, MOST_FOR_REFERENCE)]
     tasks = [launch_task(spec, case, variant) | {"unoptimised": plain} for case, variant, plain in runs]
-    results = jobs.run("opencl", tasks, package)
+    results = jobs.run("opencl", tasks, package, room=ROOM)
 
     def problem(_: Case, facts: Facts) -> str | None:
         return TWO_KERNELS if facts["kernels"] > 1 else None

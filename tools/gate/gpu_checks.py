@@ -13,7 +13,7 @@ from ..report import Check
 from ..spec import OpSpec
 from ..targets.target import Package
 from . import jobs
-from .opencl import hardware, launch_task, own_file
+from .opencl import ROOM, hardware, launch_task, own_file
 from .tasks import collect
 from .verdict import Verdict, shortened
 
@@ -41,7 +41,7 @@ def plugin(spec: OpSpec, cases: Sequence[Case], package: Package) -> Finding:
         return _blocked("plugin", "there is no GPU")
     if not any(path.endswith(".so") and spec.type_name.encode() in content for path, content in package.items()):
         return _blocked("plugin", "the op has no class")
-    results = jobs.run("gpu_plugin", [launch_task(spec, case) for case in cases], package)
+    results = jobs.run("gpu_plugin", [launch_task(spec, case) for case in cases], package, room=ROOM)
     unable = [str(result.facts["unable"]) for result in results if "unable" in result.facts]
     ran = [(case, result) for case, result in zip(cases, results, strict=True) if "unable" not in result.facts]
     if not ran:

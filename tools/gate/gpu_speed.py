@@ -73,7 +73,7 @@ def workload(spec: OpSpec, cases: Sequence[Case], shapes: Shapes | None) -> dict
     ranks = [len(shape) for shape in shapes or ()]
     case = max(single, key=lambda case: _suitability(case, ranks))
     inputs, elements = case.feeds[0].inputs, GPU_ELEMENTS if hardware().is_gpu else CPU_ELEMENTS
-    task = launch_task(spec, case) | {"model_constants": case.constants, "seconds": 60}
+    task = launch_task(spec, case) | {"model_constants": case.constants}
     if spec.elementwise:  # the cases hold infinities and the largest values, which take slow paths
         values = np.random.default_rng(0).uniform(0.05, 0.95, 4099)
         given = [*(shapes or [(elements // 1024, 1024)])]

@@ -19,6 +19,8 @@ NO_DEVICE = (
     "pip install intel-opencl-rt intel-cmplr-lib-rt"
 )
 
+ROOM = jobs.Room(seconds=400)  # for a job that builds a kernel for every case
+
 
 class Hardware(BaseModel):
     name: str
@@ -51,6 +53,7 @@ def launch_task(spec: OpSpec, case: Case, variant: str | None = None) -> dict[st
         "elementwise": spec.elementwise,
         "output_types": [[(out.values.shape, out.type.name) for out in feed.outputs] for feed in case.feeds],
         "variant": variant,
+        "seconds": 60,  # each feed is a kernel to compile
     }
 
 
