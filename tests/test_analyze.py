@@ -205,7 +205,7 @@ def test_a_wrong_op_is_found_behind_missing_ones(torch):
     path = traced(torch, lambda y: (torch.lgamma(y.abs() + 1) + torch.copysign(y, -y), torch.round(y, decimals=1)))
     report = analyzed(path, strategies="trace")
     assert faults(report) == {("missing-rule", "aten::copysign", "aten::lgamma"), ("accuracy", "aten::round")}
-    assert "of 16 elements" in report.findings[1].cause  # on the example that the file holds
+    assert "of 16 elements" in report.findings[1].cause  # in the shape that the file holds
 
 
 @slow

@@ -86,6 +86,7 @@ class Program:
         self.constants: dict[str, Any] = {}  # arguments that are no tensors, which OpenVINO may still ask for
         self.example: Feed | None = None
         self.exported = None
+        torch.manual_seed(0)
         self.load(task)
 
     def load(self, task: dict[str, Any]) -> None:
@@ -205,9 +206,8 @@ class Program:
 
         def made(fake: Any) -> Any:
             shape = [size if isinstance(size, int) else size.node.hint or 2 for size in fake.shape]
-            return (torch.rand if fake.is_floating_point() else torch.ones)(shape, dtype=fake.dtype)
+            return tensors(_made([(shape, fake.dtype)]))[0]
 
-        torch.manual_seed(0)
         leaves = [port.value if hasattr(port, "value") else made(known[port.name]) for port in ports]
         return self.exported.call_spec.in_spec.unflatten(leaves)
 
@@ -238,9 +238,16 @@ def _exported(module: Any, feed: Feed) -> tuple[Any, dict[str, Any]]:
 
 
 def _traced_inputs(path: str) -> Feed | None:
-    """torch.jit.trace stores its example, which is read only on request."""
+    """torch.jit.trace stores its example's shapes and types, which are read only on request, but not its values."""
     try:
-        stored = torch.jit.load(path, "cpu", _restore_shapes=True)._c._retrieve_traced_inputs()["forward"]
-    except (KeyError, RuntimeError):
+        _, *ports = (port.type() for port in torch.jit.load(path, "cpu", _restore_shapes=True).graph.inputs())
+        return _made([(port.sizes(), port.dtype()) for port in ports])
+    except (AttributeError, TypeError, RuntimeError):  # a script has none
         return None
-    return arrays(stored) if all(isinstance(value, torch.Tensor) for value in stored) else None
+
+
+def _made(ports: Sequence[tuple[Sequence[int], Any]]) -> Feed:
+    """Ones are a valid id, length, index or mask in most models."""
+    return arrays(
+        [(torch.randn if dtype.is_floating_point else torch.ones)([*shape], dtype=dtype) for shape, dtype in ports]
+    )
