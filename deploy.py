@@ -100,8 +100,7 @@ class _Work:
         for strategy in with_a_workspace(every) + [each for each in every if each.weights == "fp16"]:
             self.repair(partial(self._examine_by, trials, strategy), strategy.framework or "")
             if found.result != "failed":
-                usual = not failures and self.source.kind in ("exported", "saved-model")
-                found.command = None if usual and found.with_workspace else self.question.conversion(strategy, trials)
+                found.command = self.question.conversion(strategy, trials)
                 found.strategy, found.reference = strategy.name, trials.reference_name
                 found.reason = "; ".join(filter(None, [found.reason, *failures])) or None
                 return

@@ -29,6 +29,7 @@ COPIES = 3  # of the weights: as loaded, as converted and as compiled
 TAIL = 3000
 REFERENCES = {"saved-model": "TensorFlow", "ir": None}
 SETTINGS = {"HF_HUB_OFFLINE": "1", "USE_TF": "0", "TF_CPP_MIN_LOG_LEVEL": "3", "MALLOC_PERTURB_": "0", "NNCF_CI": "1"}
+SETTINGS["OMP_WAIT_POLICY"] = "passive"  # spinning threads starve each other on a busy machine
 
 
 @dataclass
