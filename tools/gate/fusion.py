@@ -19,6 +19,7 @@ from .verdict import Verdict
 
 TIMED_ELEMENTS = 1 << 20
 JIT_MARGIN = 1.2
+NEAR_MISS_SECONDS = 120  # one task makes hundreds of graphs
 
 
 def check(spec: OpSpec, cases: Sequence[Case], package: Package, unfused: Bar) -> Verdict:
@@ -45,8 +46,9 @@ def check(spec: OpSpec, cases: Sequence[Case], package: Package, unfused: Bar) -
 
 def changes_nothing_else(spec: OpSpec, tasks: Sequence[dict[str, Any]], package: Package, as_is: bool) -> str | None:
     """What goes wrong when the op's fusion meets other graphs: the tasks' own, or near misses made from them."""
-    own = {"op": spec.op, "type_name": spec.type_name, "as_is": as_is}
-    for result in jobs.run("near_misses", [each | own for each in tasks], package):
+    own = {"op": spec.op, "type_name": spec.type_name, "as_is": as_is, "seconds": NEAR_MISS_SECONDS}
+    room = jobs.Room(seconds=3 * NEAR_MISS_SECONDS)
+    for result in jobs.run("near_misses", [each | own for each in tasks], package, room=room):
         if result.error:
             return f"On a graph that is not the op's own: {result.error}"
         pairs = zip(result.facts["changes"], result.outputs[::2], result.outputs[1::2], strict=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import worker  # type: ignore[import-not-found]
 
-BURSTS, BURST_SECONDS = 4, 0.04
+BURSTS, BURST_SECONDS, CLEARLY_FASTER = 4, 0.04, 1.3
 IDLE = ("Input", "Output", "Const", "Reshape")  # the plugin's nodes that compute nothing
 
 
@@ -36,9 +36,12 @@ def fastest(requests: Sequence[Any], inputs: Sequence[Any], bursts: int = BURSTS
     best = [float("inf")] * len(requests)
     for request in requests:
         worker.models.infer(request, inputs)
-    for index, request in [*enumerate(requests)] * bursts:
-        deadline = time.perf_counter() + BURST_SECONDS
-        while (start := time.perf_counter()) < deadline:
-            request.infer(share_outputs=True)
-            best[index] = min(best[index], time.perf_counter() - start)
+    for turn in range(3 * bursts):
+        if turn >= bursts and best[0] > CLEARLY_FASTER * best[-1]:  # a close result on a busy machine may be chance
+            break
+        for index, request in enumerate(requests):
+            deadline = time.perf_counter() + BURST_SECONDS
+            while (start := time.perf_counter()) < deadline:
+                request.infer(share_outputs=True)
+                best[index] = min(best[index], time.perf_counter() - start)
     return best

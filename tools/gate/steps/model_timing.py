@@ -9,7 +9,7 @@ import worker  # type: ignore[import-not-found]
 from fusion_speed import fastest  # type: ignore[import-not-found]
 from model_profile import feed, fused  # type: ignore[import-not-found]
 
-SECONDS, LEAST_TURNS, MOST_TURNS = 15, 5, 20  # for each precision
+SECONDS, LEAST_TURNS, MOST_TURNS = 8, 3, 20  # for each precision; a close result gets three times as many
 PRECISION = "INFERENCE_PRECISION_HINT"
 
 
