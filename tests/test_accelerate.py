@@ -84,7 +84,8 @@ def test_a_model_that_amplifies_rounding_is_judged_by_subgraph(tmp_path, last, r
 def test_slow_subgraphs_are_fused_and_the_saved_model_computes_the_same(tmp_path):
     rng = np.random.default_rng(0)
     graph = """g (float[1, 16, N] x) => (float[1, 16, N] y) {
-        c = Conv (x, weights) t = Mul (alpha, c) s = Sin (t) q = Mul (s, s) r = Div (q, alpha) u = Add (c, r)
+        b = Conv (x, weights) axes = Constant <value_ints = [2]> () m = ReduceMean (b, axes) c = Sub (b, m)
+        t = Mul (alpha, c) s = Sin (t) q = Mul (s, s) r = Div (q, alpha) u = Add (c, r)
         d = Conv (u, weights) a = Atan (d) y = Sub (u, a) }"""
     path = saved(tmp_path, graph, weights=rng.standard_normal((16, 16, 1)) / 4, alpha=rng.uniform(1, 2, (16, 1)))
     x = rng.standard_normal((1, 16, 30000), np.float32)

@@ -62,11 +62,18 @@ public:
         m_copy.resize(std::min(kBlock, ov::shape_size(shape)) * m_type.size());
     }
 
+    // The one value that a run repeats, if it is such a run.
+    const void* repeated(size_t start, size_t count) const {
+        const bool one = !m_axes.empty() && m_axes[0].stride == 0 && start % m_axes[0].size + count <= m_axes[0].size;
+        return one ? m_data + offset(start) * m_type.size() : nullptr;
+    }
+
     const void* run(size_t start, size_t count) {
         if (m_axes.empty()) {
             return m_data + start * m_type.size();
         }
-        // Within one repeat of the innermost axis, a run is a part of the tensor, or one value that may be there already.
+        // Within one repeat of the innermost axis, a run is a part of the tensor, or one value that may be there
+        // already.
         const auto [repeat, stride] = m_axes.front();
         if (start % repeat + count <= repeat) {
             const char* source = m_data + offset(start) * m_type.size();

@@ -46,41 +46,45 @@ template <int sign>
 struct Extreme {
     using Total = float;
     static constexpr Total start = -sign * INFINITY;
-    OPWRIGHT_INLINE static void add(float& total, const float& term) {
+    template <class T>
+    OPWRIGHT_INLINE static void add(T& total, const T& term) {
         total = (sign > 0 ? term > total : term < total) | (term != term) ? term : total;
     }
 };
 
+using Floats = float __attribute__((vector_size(16)));
+using Doubles = double __attribute__((vector_size(32)));
+using WideFloats = float __attribute__((vector_size(32)));
+
+OPWRIGHT_INLINE void load(const float* x, Doubles& v) {
+    v = Doubles{x[0], x[1], x[2], x[3]};
+}
+OPWRIGHT_INLINE void load(const float* x, WideFloats& v) {
+    std::memcpy(&v, x, sizeof v);
+}
+
+// Four named vectors hide the latency of one addition. An array of them would be kept in memory.
 template <class F, class Total = typename F::Total>
 OPWRIGHT_INLINE Total reduce_row(const float* x, size_t steps, Total total) {
-    constexpr size_t lanes = 128 / sizeof(Total);  // enough registers to hide the latency of one addition
+    using Vector = std::conditional_t<std::is_same_v<Total, double>, Doubles, WideFloats>;
+    constexpr size_t lanes = sizeof(Vector) / sizeof(Total);
     size_t step = 0;
-    if (steps >= lanes) {
-        Total partial[lanes];
-#pragma omp simd
+    if (steps >= 4 * lanes) {
+        Vector a, b, c, d, v;
+        load(x, a), load(x + lanes, b), load(x + 2 * lanes, c), load(x + 3 * lanes, d);
+        for (step = 4 * lanes; step + 4 * lanes <= steps; step += 4 * lanes) {
+            load(x + step, v), F::add(a, v);
+            load(x + step + lanes, v), F::add(b, v);
+            load(x + step + 2 * lanes, v), F::add(c, v);
+            load(x + step + 3 * lanes, v), F::add(d, v);
+        }
+        F::add(a, b), F::add(c, d), F::add(a, c);
+        for (; step + lanes <= steps; step += lanes) {
+            load(x + step, v), F::add(a, v);
+        }
         for (size_t lane = 0; lane < lanes; ++lane) {
-            partial[lane] = x[lane];
+            F::add(total, Total{a[lane]});
         }
-        for (step = lanes; step + lanes <= steps; step += lanes) {
-#pragma omp simd
-            for (size_t lane = 0; lane < lanes; ++lane) {
-                F::add(partial[lane], Total{x[step + lane]});
-            }
-        }
-        const size_t rest = steps - step;
-#pragma omp simd
-        for (size_t lane = 0; lane < rest; ++lane) {
-            F::add(partial[lane], Total{x[step + lane]});
-        }
-#pragma GCC unroll 5
-        for (size_t half = lanes / 2; half > 0; half /= 2) {
-#pragma omp simd
-            for (size_t lane = 0; lane < half; ++lane) {
-                F::add(partial[lane], partial[lane + half]);
-            }
-        }
-        F::add(total, partial[0]);
-        return total;
     }
     for (; step < steps; ++step) {
         F::add(total, Total{x[step]});
@@ -121,7 +125,7 @@ struct State {
     }
     void merge(Fold fold, size_t line, const State& other) {
         (fold == Fold::product ? Product::add<double> : Sum::add<double>)(totals[line], other.totals[line]);
-        (fold == Fold::minimum ? Extreme<-1>::add : Extreme<1>::add)(peaks[line], other.peaks[line]);
+        (fold == Fold::minimum ? Extreme<-1>::add<float> : Extreme<1>::add<float>)(peaks[line], other.peaks[line]);
     }
 };
 
@@ -157,9 +161,6 @@ OPWRIGHT_SIMD void spread(const float* values, Box box, float* y) {
         }
     }
 }
-
-using Floats = float __attribute__((vector_size(16)));
-using Doubles = double __attribute__((vector_size(32)));
 
 // Four elements are scanned among themselves, so that the running total waits for one operation in four.
 template <class F, bool reverse>

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <numeric>
+#include <utility>
 
 #include "openvino/core/parallel.hpp"
 #include "support/folds.hpp"
@@ -10,9 +11,14 @@ namespace opwright {
 namespace {
 
 using folds::Box;
+<<<<<<< ours
 // Threads that share the lines of a slab each get at least this many. They fight for the cache lines between their
 // strips, so work that only waits for memory needs far wider ones.
 constexpr size_t kNarrowest = 64;
+=======
+constexpr size_t kCopies = 256;    // of a value that a whole block shares: so few that they stay in the L1 cache
+constexpr size_t kNarrowest = 64;  // threads that share the lines of one slab get at least this many
+>>>>>>> theirs
 
 size_t ceiling(size_t total, size_t part) {
     return (total + part - 1) / part;
@@ -183,7 +189,9 @@ public:
 private:
     struct Slot {
         alignas(64) float elements[kBlock];
+        alignas(64) float copies[kCopies];
         float lines[kBlock];
+        bool has_copies = false;
         const float* known = nullptr;  // its elements in the present block
         std::vector<const float*> operands;
     };
@@ -246,13 +254,41 @@ private:
                 folds::shift(slot.lines, m_box, m_kernel.m_reverse, target);
             }
         } else {
-            slot.operands.clear();
-            for (const Value operand : step.operands) {
-                slot.operands.push_back(elements(operand));
-            }
-            step.loop(slot.operands.data(), target, m_box.size());
+            compute(step, slot.operands, target);
         }
         return slot.known = target;
+    }
+
+    void compute(const Step& step, std::vector<const float*>& operands, float* target) {
+        size_t part = m_box.size();
+        operands.clear();
+        for (const Value operand : step.operands) {
+            const float* shared = copies(operand);
+            operands.push_back(shared ? shared : elements(operand));
+            part = shared ? kCopies : part;
+        }
+        for (size_t done = 0; done < m_box.size(); done += part) {
+            step.loop(operands.data(), target + done, std::min(part, m_box.size() - done));
+            for (size_t i = 0; i < operands.size(); ++i) {
+                operands[i] += operands[i] == m_slots[step.operands[i]].copies ? 0 : part;
+            }
+        }
+    }
+
+    // Null unless the value is the same throughout a block that is longer than its copies.
+    const float* copies(Value value) {
+        const auto& step = m_kernel.m_steps[value];
+        auto& slot = m_slots[value];
+        const void* one = step.for_lines && m_box.size() == m_box.steps ? m_leader->m_slots[value].lines
+                          : step.kind == Step::input ? m_readers[step.operands[0]].repeated(m_start, m_box.size())
+                                                     : nullptr;
+        if (!one || m_box.size() <= kCopies) {
+            return nullptr;
+        }
+        if (!std::exchange(slot.has_copies, true) || std::memcmp(slot.copies, one, sizeof(float)) != 0) {
+            folds::spread(static_cast<const float*>(one), {1, kCopies, 1}, slot.copies);
+        }
+        return slot.copies;
     }
 
     const LineKernel& m_kernel;
