@@ -11,14 +11,10 @@ namespace opwright {
 namespace {
 
 using folds::Box;
-<<<<<<< ours
 // Threads that share the lines of a slab each get at least this many. They fight for the cache lines between their
 // strips, so work that only waits for memory needs far wider ones.
 constexpr size_t kNarrowest = 64;
-=======
-constexpr size_t kCopies = 256;    // of a value that a whole block shares: so few that they stay in the L1 cache
-constexpr size_t kNarrowest = 64;  // threads that share the lines of one slab get at least this many
->>>>>>> theirs
+constexpr size_t kCopies = 256;  // of a value that a whole block shares: so few that they stay in the L1 cache
 
 size_t ceiling(size_t total, size_t part) {
     return (total + part - 1) / part;
