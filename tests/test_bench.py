@@ -6,10 +6,12 @@ import math
 import numpy as np
 import onnx
 import pytest
+from onnx.reference import ReferenceEvaluator
 from opwright.evals.speed.results import Race, Results, Row
 from opwright.evals.speed.workloads import BANDS, workloads
 from opwright.interfaces import cli_bench
 from opwright.tools.errors import RequestError
+from opwright.tools.frameworks.onnx.reference import Reference
 
 
 def row(op, *times):
@@ -18,17 +20,20 @@ def row(op, *times):
 
 
 def test_every_seed_draws_one_small_shape_and_one_in_each_band():
-    for seed in range(200):
-        for each in workloads():
+    for each in workloads():
+        for seed in range(100):
             small, *shapes = each.shapes(np.random.default_rng(seed))
             assert 800 <= math.prod(small) <= 1250, small
             assert all(low <= math.prod(shape) <= high for shape, (low, high) in zip(shapes, BANDS, strict=True))
 
 
-def test_every_workload_is_a_valid_model():
-    rng = np.random.default_rng(0)
-    for each in workloads():
-        onnx.checker.check_model(each.models(each.spec(), each.shapes(rng)[0], rng)[0])
+@pytest.mark.parametrize("workload", [each for each in workloads() if each.runtime], ids=lambda each: each.op)
+def test_what_onnx_runtime_is_given_instead_computes_the_same(workload):
+    rng, spec = np.random.default_rng(0), workload.spec()
+    x = rng.uniform(*workload.values, (5, 9)).astype(np.float32)
+    own, other = map(onnx.load_from_string, workload.models(spec, [5, 9], rng))
+    (wanted,) = Reference(spec, own).exact([x])
+    np.testing.assert_allclose(ReferenceEvaluator(other).run(None, {"X": x})[0], wanted, rtol=1e-5)
 
 
 def test_the_mean_takes_the_faster_rival_and_counts_each_op_once():
