@@ -62,7 +62,8 @@ def oclgrind(spec: OpSpec, cases: Sequence[Case], package: Package) -> Finding:
     plain = [case for case in cases if case.type in SIMULATED_KINDS and "float16" not in case.types]
     by_rank = [[case for case in plain if case.feeds[0].inputs[0].ndim // 3 == high] for high in (0, 1)]
     chosen = [case for group in by_rank for case in largest(group, MOST_SIMULATED)]
-    env = {"OCL_ICD_VENDORS": str(driver), "OCLGRIND_DATA_RACES": "1", "OCLGRIND_MAX_ERRORS": "3"}
+    env = {"OCL_ICD_VENDORS": str(driver), "OCL_ICD_FILENAMES": str(driver)}
+    env |= {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_MAX_ERRORS": "3"}
     tasks = [launch_task(spec, case, "PORTABLE") for case in chosen]
     # support/lines.cl takes any global size, and the surplus that fills a GPU would only be slow here.
     layer = own_file(spec, package, "gpu.xml").replace("+65536+", "+")
@@ -71,7 +72,7 @@ def oclgrind(spec: OpSpec, cases: Sequence[Case], package: Package) -> Finding:
     verdict = Verdict()
     for case, result in zip(chosen, results, strict=True):
         complaint = str(result.facts.get("complaint", ""))
-        if result.error or not result.facts.get("device") or "FATAL ERROR" in complaint:
+        if result.error or "Oclgrind" not in str(result.facts.get("device")) or "FATAL ERROR" in complaint:
             cause = shortened(result.error or complaint or "it offers no device", 200)
             return _blocked("oclgrind", f"it cannot run this kernel: {cause}")
         if complaint:

@@ -16,7 +16,8 @@
 
 #if defined(REFERENCE)
 #    define LAYER __kernel void
-#elif defined(cl_intel_subgroups) && defined(cl_intel_required_subgroup_size) && !defined(PORTABLE)
+// Some versions of PoCL claim cl_intel_subgroups without its block reads. They lack the extension for short.
+#elif defined(cl_intel_subgroups_short) && defined(cl_intel_required_subgroup_size) && !defined(PORTABLE)
 #    define SUB_GROUPS
 #    define LAYER \
         __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1), intel_reqd_sub_group_size(LANES))) __kernel void
@@ -149,7 +150,7 @@ INLINE bool IsWhole(Block block, uint pitch, const __global void* start, uint al
     return block.is_sub_group && pitch == 1 && block.count >= BLOCK * LANES &&
            block.first <= block.count - BLOCK * LANES && (size_t)start % alignment == 0;
 }
-#    if defined(cl_intel_subgroups_short) && defined(cl_khr_fp16)
+#    ifdef cl_khr_fp16
 #        define HALF_BLOCKS
 #    endif
 #endif

@@ -92,7 +92,7 @@ def hardware() -> dict[str, Any]:
         "compute_units": device.max_compute_units,
         "largest_group": device.max_work_group_size,
         "local_memory_kib": device.local_mem_size >> 10,
-        "sub_groups": sized and "cl_intel_subgroups" in extensions,
+        "sub_groups": sized and "cl_intel_subgroups_short" in extensions,
         "half_arithmetic": "cl_khr_fp16" in extensions,
         "double": "cl_khr_fp64" in extensions,
         "matrix_units": "cl_intel_subgroup_matrix_multiply_accumulate" in extensions,
