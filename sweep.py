@@ -1,5 +1,6 @@
 """Enable many ops in one go: each is a run of its own, so they can go side by side and finish one by one."""
 
+import traceback
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from pathlib import Path
@@ -13,7 +14,7 @@ from .tools.executor import completed
 from .tools.frameworks import framework
 from .tools.gate.stock import run_tests
 from .tools.options import Options
-from .tools.report import Event, Progress, Report, Usage
+from .tools.report import STAGES, Event, OpReport, Progress, Report, StageReport, Usage
 from .tools.spec import OpSpec
 from .tools.targets import is_checkout
 from .tools.workspace.cache import write_if_changed
@@ -78,4 +79,13 @@ def resume(into: Path, progress: Progress) -> Report:
 def _enable_one(share: Share) -> Report:
     if not share.run_folder.exists():
         raise Blocked("Dask workers must see the workspace and opwright's cache at the same paths as this machine.")
-    return orchestrator.enable([share.spec], share.options, lambda _: None)
+    try:
+        return orchestrator.enable([share.spec], share.options, lambda _: None)
+    except (Blocked, RequestError, OSError):
+        raise
+    except Exception as error:  # the other ops go on
+        traceback.print_exc()
+        reason = f"opwright has a bug, please report it: {error!r}"
+        stages = {each: StageReport(result="blocked", reason=reason) for each in STAGES}
+        op = OpReport(op=share.spec.op, framework=share.spec.framework, state="blocked", reason=reason, stages=stages)
+        return Report(run=share.run_folder.name, workspace=str(share.options.into), ops=[op])

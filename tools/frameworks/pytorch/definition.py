@@ -10,7 +10,19 @@ GIVEN = {"aten", "loop", "math", "torch", "NotImplemented", "ValueError"}
 GIVEN |= {"abs", "all", "any", "bool", "enumerate", "float", "int", "isinstance", "len", "list", "map", "max", "min"}
 GIVEN |= {"range", "reversed", "set", "sorted", "sum", "tuple", "zip"}
 MEMBERS = {"Tensor", "T", "append", "default", "dtype", "finfo", "iinfo", "ndim", "shape", "sym_max", "sym_min", *TYPES}
-MEMBERS |= {"dim", "double", "float", "eps", "is_floating_point", "long", "numel", "size", "sym_float", "tensor", "tiny"}
+MEMBERS |= {
+    "dim",
+    "double",
+    "float",
+    "eps",
+    "is_floating_point",
+    "long",
+    "numel",
+    "size",
+    "sym_float",
+    "tensor",
+    "tiny",
+}
 WITH_FILES = {"from_file", "save"}
 STATEMENTS = (ast.FunctionDef, ast.Return, ast.Assign, ast.AugAssign, ast.For, ast.If, ast.Expr, ast.Raise)
 

@@ -106,15 +106,16 @@ def case(
     spec: OpSpec, name: str, capture: Capture, call: Call, feeds: Sequence[list[torch.Tensor]], official: bool = True
 ) -> Case:
     resized = [feed for feed in feeds if [each.shape for each in feed] != [each.shape for each in feeds[0]]]
-    kinds = {each.name: each.type for each in spec.attributes}
     settings = {key: value for key, value in call.settings.items() if value is not None}
+    # A schema gives a dtype or a layout as an int.
+    kinds = {a.name: a.type for a in spec.attributes if isinstance(settings.get(a.name), int | float | str | list)}
     is_plain = call.function == str(schemas.primary(spec.op)) and call.around == "{}" and set(settings) <= set(kinds)
     return Case(
         name=name,
         model=call.model(capture, [feeds[0], *resized[-1:]], values=not spec.elementwise),
         feeds=[reference.feed(call, feed, spec.elementwise) for feed in feeds],
         type=name_of(feeds[0][0].dtype),
-        attributes={key: schemas.as_attribute(value, kinds.get(key, "")) for key, value in settings.items()},
+        attributes={key: schemas.as_attribute(settings[key], kinds[key]) for key in kinds},
         dynamic=bool(resized),
         official=official,
         direct=is_plain and not (spec.elementwise and official),

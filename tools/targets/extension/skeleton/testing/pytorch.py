@@ -35,7 +35,20 @@ def convert(converter: Any, payload: bytes) -> Any:
         captured = capture(Call(described["call"]), described["capture"], feeds)
     except Exception as error:
         raise RuntimeError(f"{NOT_CAPTURED}: {error}") from None
-    return converter.convert_model(captured, example_input=feeds[0] if described["capture"] == "traced" else None)
+    if described["capture"] == "traced":
+        return converter.convert_model(captured, example_input=feeds[0])
+    model = converter.convert_model(captured)
+    if len(model.inputs) == len(feeds[0]):
+        return model
+    # OpenVINO drops an exported program's unused inputs, and the tests feed them all.
+    used = {name: port.get_node() for port in model.inputs for name in port.get_names()}
+    inputs = [used.get(f"x_{index}") or _unused(each) for index, each in enumerate(feeds[0])]
+    return import_module("openvino").Model(model.get_results(), inputs)
+
+
+def _unused(example: torch.Tensor) -> Any:
+    ov, types = import_module("openvino"), import_module("openvino.frontend.pytorch.utils").pt_to_ov_type_map
+    return ov.op.Parameter(types[str(example.dtype)], ov.PartialShape([-1] * example.ndim))
 
 
 def capture(call: Call, how: str, feeds: list[tuple[torch.Tensor, ...]]) -> Any:
