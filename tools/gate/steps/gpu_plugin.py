@@ -8,7 +8,7 @@ from typing import Any
 
 import openvino as ov
 import openvino.opset13 as ops
-import worker
+import worker  # type: ignore[import-not-found]
 
 plugin: Any = importlib.import_module("testing.gpu_plugin")
 step: Any = importlib.import_module("opencl")

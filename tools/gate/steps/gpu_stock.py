@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-import worker
+import worker  # type: ignore[import-not-found]
 
 RUNS = 30
 on_gpu: Any = importlib.import_module("gpu_plugin")

@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-import worker
+import worker  # type: ignore[import-not-found]
 
 ROOT = Path("workspace")
 runtime: Any = importlib.import_module("testing.opencl")
