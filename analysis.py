@@ -109,6 +109,9 @@ def try_strategy(
         attempt = _try_onnx(question, trials, package)
     else:
         attempt = _beyond_reach(trials, strategy) or trials.attempt(strategy, package, thorough=thorough)
+    foreign = [op for op in trials.profile.ops if not op.startswith(("aten::", "prim", "higher_order::"))]
+    if attempt.phase == "load" and attempt.findings[0].fault == "missing-dependency" and foreign:
+        attempt.findings[0].cause = f"PyTorch cannot load it without the library of the custom op {', '.join(foreign)}"
     attempt.command = question.conversion(strategy, trials)
     for each in attempt.findings:
         each.strategies = [strategy.name]
@@ -138,13 +141,15 @@ def direct(found: Finding, question: Question) -> None:
                 f"Install the package that provides {module[1]}, or put {module[1]}.py beside the model."
             )
         elif re.search(r"\bop(erator)?\b", found.cause, re.IGNORECASE):
-            found.hints.append("It uses a custom op, whose library is not loaded. Save it with that op decomposed.")
+            found.hints.append("Save the model with that custom op decomposed into the framework's own.")
         found.next = found.next or question.command("analyze")
     elif found.fault == "accuracy" and any(name.startswith("optimum-int") for name in found.strategies):
         found.component, found.owner = "weight compression (NNCF)", "you"
         found.hints.append("Use wider weights, or compress with a data set.")
     elif not found.op_gap and "next" in FAULTS[found.fault]:
         found.next = FAULTS[found.fault]["next"].format(analyze=question.command("analyze"))
+    elif not found.op_gap:
+        found.next = f"{question.command('analyze', '--json')} > for_the_bug_report.json"
 
 
 def _beyond_reach(trials: Trials, strategy: Strategy) -> Attempt | None:

@@ -64,7 +64,7 @@ def convert(
     from .convert import convert_file, show_conversion
 
     conversion = convert_file(
-        Path(model), output, into, fuse=fuse, strategies=strategies, inputs=inputs, trusted=trust, packages=packages
+        model, output, into, fuse=fuse, strategies=strategies, inputs=inputs, trusted=trust, packages=packages
     )
     show_conversion(screen(), conversion)
     return Outcome(conversion.model_dump(mode="json"))

@@ -38,7 +38,7 @@ class Conversion(BaseModel):
 
 
 def convert_file(
-    model: Path,
+    name: str | Path,
     output: Path,
     into: Path,
     *,
@@ -48,6 +48,7 @@ def convert_file(
     trusted: bool = False,
     packages: Path | None = None,
 ) -> Conversion:
+    model = Path(name)
     if output.suffix != ".xml" or output.is_dir():
         raise RequestError(f"The output must be a file whose name ends in .xml, not {output}.")
     if model.resolve() in (output.resolve(), output.with_suffix(".bin").resolve()):
@@ -57,7 +58,7 @@ def convert_file(
     if not package and (fuse or into != Options().into):
         raise RequestError(f"{into} is not a workspace that holds ops. `opwright enable OP` makes one.")
     conversion = Conversion(output=output, workspace=into if package else None)
-    source = None if model.is_file() and not is_archive_or_pickle(model) else locate(model, trusted)
+    source = None if model.is_file() and not is_archive_or_pickle(model) else locate(name, trusted)
     if source and source.kind != "onnx":
         question = Question(str(model), into, inputs, trusted, packages)
         _in_the_sandbox(question, source, strategies, target.as_built() if package else None, fuse, conversion)

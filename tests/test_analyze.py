@@ -179,6 +179,10 @@ def test_a_file_that_cannot_be_taken_says_why(name, content, message):
         analyzed(name)
 
 
+def test_a_traced_model_is_described_without_being_loaded(torch):
+    assert analyzed(traced(torch, torch.lgamma), probe_only=True).profile.ops == ["aten::lgamma", "aten::linear"]
+
+
 def test_only_what_looks_like_an_id_goes_to_the_hub():
     Path("models").mkdir()
     ids = ["gpt2", "org/name-1.5B", "https://huggingface.co/org/name/tree/main", str(Path("https://hf.co/org/name"))]
@@ -201,6 +205,7 @@ def test_a_missing_extra_gives_the_line_that_installs_it(monkeypatch):
         locate("org/name")
 
 
+@slow
 def test_a_wrong_op_is_found_behind_missing_ones(torch):
     path = traced(torch, lambda y: (torch.lgamma(y.abs() + 1) + torch.copysign(y, -y), torch.round(y, decimals=1)))
     report = analyzed(path, strategies="trace")
@@ -259,6 +264,17 @@ def test_pickled_objects_in_an_exported_program_need_trust(torch):
             new.writestr(name, example.getvalue() if "sample_inputs" in name else old.read(name))
     with pytest.raises(RequestError, match="--trust-remote-code"):
         analyzed("changed.pt2")
+
+
+@slow
+def test_a_custom_op_whose_library_is_absent_is_named(torch):
+    @torch.library.custom_op("planted::twice", mutates_args=())
+    def twice(x: torch.Tensor) -> torch.Tensor:
+        return 2 * x
+
+    twice.register_fake(torch.empty_like)
+    (finding,) = analyzed(exported(torch, twice)).findings
+    assert (finding.fault, finding.op_gap) == ("missing-dependency", False) and "planted::twice" in finding.cause
 
 
 @slow

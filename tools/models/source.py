@@ -72,7 +72,9 @@ def hub_id(text: str) -> str | None:
 def is_archive_or_pickle(path: Path) -> bool:
     """Whether PyTorch may have written this file, and so OpenVINO must not be given it outside the sandbox."""
     with path.open("rb") as file:
-        return path.name in FOLDER_MARKS or bool(PICKLE.match(file.read(2))) or zipfile.is_zipfile(file)
+        if path.name in FOLDER_MARKS or PICKLE.match(file.read(2)):
+            return True
+    return any(re.search(r"\.pkl$|^archive_format$|^serialized_", member.name) for member in _members(path))
 
 
 def locate(model: str | Path, trusted: bool = False) -> Source:
@@ -83,7 +85,7 @@ def locate(model: str | Path, trusted: bool = False) -> Source:
         path = path.parent if path.name in FOLDER_MARKS else path
         source = Source(name, _kind(name, path, trusted), path.resolve(), trusted)
     elif repository := hub_id(name):
-        require("huggingface_hub", "hub", "A Hugging Face model")
+        require("huggingface_hub", "hub", f"{name} does not exist here, and a Hugging Face model")
         from .hub import fetch
 
         source = fetch(name, repository, trusted)
@@ -143,11 +145,7 @@ def _folder_kind(name: str, path: Path) -> Kind:
 
 def _archive_kind(name: str, path: Path, trusted: bool) -> Kind | None:
     """People give PyTorch's three formats any suffix."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = [PurePosixPath(member) for member in archive.namelist()]
-    except zipfile.BadZipFile:
-        return None
+    members = _members(path)
     names = {member.name for member in members}
     if names & {"archive_format", "serialized_exported_program.json"}:
         if not trusted and any(each.name.startswith("opaque_obj") or "aotinductor" in each.parts for each in members):
@@ -156,6 +154,14 @@ def _archive_kind(name: str, path: Path, trusted: bool) -> Kind | None:
     if "constants.pkl" in names:
         return "torchscript"  # PyTorch reads these with a reader of its own, which calls no Python
     return _pickle(name, trusted) if "data.pkl" in names else None
+
+
+def _members(path: Path) -> list[PurePosixPath]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return [PurePosixPath(member) for member in archive.namelist()]
+    except zipfile.BadZipFile:
+        return []
 
 
 def _pickle(name: str, trusted: bool) -> Kind:

@@ -26,7 +26,8 @@ from .strategies import Strategy
 
 SECONDS = 1800
 COPIES = 3  # of the weights: as loaded, as converted and as compiled
-TAIL = 3000
+TAIL = 3000  # characters of a log that the report holds
+READ = 30_000
 REFERENCES = {"saved-model": "TensorFlow", "ir": None}
 SETTINGS = {"HF_HUB_OFFLINE": "1", "USE_TF": "0", "TF_CPP_MIN_LOG_LEVEL": "3", "MALLOC_PERTURB_": "0", "NNCF_CI": "1"}
 SETTINGS["OMP_WAIT_POLICY"] = "passive"  # spinning threads starve each other on a busy machine
@@ -42,7 +43,9 @@ class Job:
 
     @property
     def error(self) -> str:
-        return str(self.result.facts.get("error", self.result.error))
+        """torch.export.load only logs why it failed, and then raises an error about an older format."""
+        error = str(self.result.facts.get("error", self.result.error))
+        return f"{error}\n{self.log}" if self.phase == "load" else error
 
     def evidence(self, strategy: Strategy | None = None) -> Evidence:
         found = Evidence(self.error, self.phase, cause=str(self.result.facts.get("cause") or self.error))
@@ -139,7 +142,9 @@ class Trials:
             return _failed(Attempt(strategy=strategy.name, result="failed"), reference.stop)
         job = self._run("attempt", package, keep, strategy=strategy._asdict(), fuse=fuse, **self._fed)
         facts = job.result.facts
-        attempt = Attempt(strategy=strategy.name, result="passed", log_tail=job.log, ir_files=facts.get("ir_files", []))
+        attempt = Attempt(
+            strategy=strategy.name, result="passed", log_tail=job.log[-TAIL:], ir_files=facts.get("ir_files", [])
+        )
         if facts.get("refused"):
             attempt.result, attempt.reason = "skipped", gist(job.evidence().cause or "")
         elif evidence := job.evidence(strategy) if job.result.error else self._compare(job, strategy, attempt):
@@ -197,7 +202,7 @@ class Trials:
         def harvest(folder: Path) -> None:
             left = {path.name: path for path in folder.iterdir() if path.is_file() and not path.is_symlink()}
             job.phase = _tail(left["phase"]) if "phase" in left else job.phase
-            job.log = "".join(_tail(path) for name, path in left.items() if name.endswith(".log"))[-TAIL:]
+            job.log = "".join(_tail(path) for name, path in left.items() if name.endswith(".log"))
             for name in {"model.xml", "model.bin"} & set(left) if keep else ():
                 shutil.copyfile(left[name], Path(keep or "", name))
 
@@ -262,5 +267,5 @@ def _release(version: str) -> list[int]:
 
 def _tail(path: Path) -> str:
     with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - TAIL, 0))
+        file.seek(max(path.stat().st_size - READ, 0))
         return file.read().decode(errors="replace")
