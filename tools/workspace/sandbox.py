@@ -25,6 +25,7 @@ MAX_FILE_MB = 4096
 MAX_OUTPUT_MB = 64
 KEPT_BYTES = 128 << 10  # of the output's head, and as many of its tail
 POLL_SECONDS = 0.05
+OPENCL_DRIVERS = ("OCL_ICD_FILENAMES", "OCL_ICD_VENDORS")  # containers name a GPU's driver by these
 
 _lock = threading.RLock()
 _lifelines: set[IO[bytes]] = set()  # one for each running job; closing it ends the job
@@ -108,9 +109,10 @@ def _run(name: str, command: Sequence[str | Path], policy: Policy) -> Outcome:
             bufsize=0,
         )
     assert warden.stdin and warden.stdout
+    drivers = {key: os.environ[key] for key in OPENCL_DRIVERS if policy.gpu and key in os.environ}
     job = {
         "command": [str(part) for part in command],
-        "env": _environment(view.writable, policy.env),
+        "env": _environment(view.writable, {**drivers, **policy.env}),
         "file_bytes": MAX_FILE_MB << 20,
         "ruleset": ruleset,
         "filter": seccomp.program,
