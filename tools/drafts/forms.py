@@ -156,7 +156,8 @@ class Printer:
 
     def sweep(self, nodes: list[Node], ready: list[Node]) -> Sweep:
         lines, operands = self.statements([node.operands[0] for node in nodes])
-        folds, after = [], []
+        folds: list[Fold] = []
+        after: list[str] = []
         for node, text in zip(nodes, operands, strict=True):
             entry, rule = node.entry, FOLDS[str(node.entry.fold)]
             if entry.each:

@@ -27,7 +27,8 @@ def run(task: dict[str, Any], _: Path) -> dict[str, Any]:
             "instruction_set": stopwatch.instruction_set(worker.library()),
         }
 
-    x = np.random.default_rng(0).uniform(*task["values"], task["shape"]).astype(np.float32)
+    low, high = task["values"]
+    x = np.random.default_rng(0).uniform(low, high, task["shape"]).astype(np.float32)
     calls: dict[str, Callable[[], Any]] = {}
     holds_op = {}
     for name, fuse in (("opwright", True), ("stock", False)):
