@@ -98,7 +98,7 @@ class Gate:
     def _running(self, package: Package, parts: Parts) -> Iterator[bytes]:
         """The files that the op's cases can run. A recipe's list of the ops that it uses is only a record."""
         folders = tuple(f"ops/{slug(op)}/" for op in {self.spec.op, *expansion_uses(parts)})
-        for path, content in package.items():
+        for path, content in sorted(package.items()):
             if path.startswith("ops/") and self.spec.framework == "pytorch" and not path.startswith(folders):
                 continue
             if path.endswith(EXPANSION):
