@@ -69,11 +69,13 @@ class Run:
     @staticmethod
     def interrupted(into: Path) -> tuple[list[OpSpec], Options]:
         """The latest unfinished request for this target."""
-        for path in sorted(cache_dir("unfinished").glob("*/request.json"), key=lambda path: -path.stat().st_mtime):
-            specs, options = _request(json.loads(path.read_bytes()))
-            if options.into == open_target(into).root:
-                return specs, options
-        raise RequestError(f"No run into {into} was interrupted, so there is nothing to resume.")
+        paths = sorted(cache_dir("unfinished").glob("*/request.json"), key=lambda path: -path.stat().st_mtime)
+        requests = (_request(json.loads(path.read_bytes())) for path in paths)
+        if not (found := [request for request in requests if request[1].into == open_target(into).root]):
+            raise RequestError(f"No run into {into} was interrupted, so there is nothing to resume.")
+        # Ops that run side by side have a request each, which is newer than the one that holds them all.
+        latest = {spec.op for spec in found[0][0]}
+        return max(found, key=lambda request: len(request[0]) * (latest <= {spec.op for spec in request[0]}))
 
     def job(self, spec: OpSpec, options: Options | None = None) -> Job:
         return Job(spec, self.target, options or self.options, self.session, self.folder / spec.slug, self.name)

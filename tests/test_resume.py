@@ -11,6 +11,9 @@ import time
 import pytest
 from model_server import HANG, KEY, ModelServer, call, error, say, turn
 from opwright import orchestrator, sweep
+from opwright.agents.run import Run
+from opwright.tools.frameworks import framework
+from opwright.tools.options import Options
 from opwright.tools.workspace import build, repository
 from scripted import SQUARE, TWICE, contents, enable, git, spec, translator, write
 from test_cli import COMMAND, environment, run, run_json
@@ -142,3 +145,11 @@ def test_the_key_is_in_no_log_transcript_checkpoint_or_commit(folder):
     stored |= contents(folder) | contents(build.cache_dir("runs")) | contents(build.cache_dir("verdicts"))
     stored |= {"output": (result.stdout + result.stderr).encode(), "history": history.encode()}
     assert [name for name, content in stored.items() if KEY.encode() in content] == []
+
+
+def test_resume_takes_the_whole_sweep_and_not_its_latest_op(tmp_path):
+    specs, options = [framework("onnx").spec(op) for op in ("Relu", "Abs")], Options(into=tmp_path / "ops")
+    for asked in (specs, specs[1:]):
+        with pytest.raises(KeyboardInterrupt), Run.open(asked, options, print):
+            raise KeyboardInterrupt
+    assert Run.interrupted(options.into)[0] == specs
