@@ -5,10 +5,14 @@ from pathlib import Path
 
 import pytest
 from opwright.agents.skills import SKILLS
+from opwright.tools.drafts import kernels
+from opwright.tools.drafts.graph import lower
+from opwright.tools.frameworks import framework
 from opwright.tools.frameworks.onnx.definition import spec_from_definition
+from opwright.tools.gate.gate import Gate
+from opwright.tools.targets import open_target
 from opwright.tools.targets.extension.layout import read_folder
 from opwright.tools.workspace import build
-from scripted import enable
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "kernels"
 
@@ -28,8 +32,7 @@ def test_an_example_passes_the_gate(example, header, tmp_path):
         pytest.skip(f"{header} is not installed")
     files = read_folder(EXAMPLES / example)
     spec = spec_from_definition(files.pop(next(name for name in files if name.endswith(".onnxtxt"))))
-    assert enable(spec, tmp_path / "ops").state == "fully_enabled"
-    for name, text in files.items():
-        (tmp_path / "ops" / "ops" / spec.slug / name).write_text(text)
-    stage = enable(spec, tmp_path / "ops", stages=("cpu",)).stages["cpu"]
-    assert (stage.result, stage.author) == ("passed", "existing"), stage.reason
+    core = kernels.core(lower(spec, False, None)) if spec.elementwise else {}
+    gate = Gate(spec, framework("onnx").suite(spec, seed=0), open_target(tmp_path / "ops"))
+    verdict = gate.check("cpu", core | files)
+    assert verdict.ok, verdict.findings

@@ -2,7 +2,12 @@
 
 import pytest
 from model_server import ModelServer, call, results, turn
+from opwright.tools.drafts import kernels
+from opwright.tools.drafts.graph import lower
+from opwright.tools.frameworks import framework
 from opwright.tools.gate import variants
+from opwright.tools.gate.gate import Gate
+from opwright.tools.targets import open_target
 from scripted import SQUARE, enable, spec, write
 
 KERNEL = """#include "op.hpp"
@@ -26,26 +31,28 @@ FAST = "\n#pragma omp simd\nfor (size_t i = 0; i < count; ++i) y[i] = x[i] * x[i
 SLOW = "for (size_t i = 0; i < count; ++i) for (volatile int n = 0; n < 100; n = n + 1) y[i] = x[i] * x[i];"
 
 
-def with_kernel(into, loop):
-    enable(spec(SQUARE), into, stages=("cpu",))
-    path = into / "ops" / "com_example_square" / "cpu.cpp"
-    path.write_text(KERNEL.replace("LOOP", loop))
-    return path
+def files(loop):
+    return kernels.core(lower(spec(SQUARE), False, None)) | {"cpu.cpp": KERNEL.replace("LOOP", loop)}
 
 
 @pytest.mark.skipif("AVX2" not in variants.available(), reason="this CPU runs only one copy")
 def test_a_kernel_that_is_wrong_only_without_fma_fails(tmp_path):
     # The square of `a` is exact only inside a fused multiply-add, which the copy for SSE lacks.
     residue = "static volatile float a = 1 + 0x1p-20f, b = 1 + 0x1p-19f; const float c = a, lost = c * c - b;"
-    with_kernel(tmp_path / "ops", f"{residue} for (size_t i = 0; i < count; ++i) y[i] = x[i] * x[i] + (lost == 0);")
-    stage = enable(spec(SQUARE), tmp_path / "ops", stages=("cpu",), drafts=False).stages["cpu"]
-    assert stage.result == "failed"
-    assert "copy for SSE" in stage.reason
+    loop = f"{residue} for (size_t i = 0; i < count; ++i) y[i] = x[i] * x[i] + (lost == 0);"
+    gate = Gate(spec(SQUARE), framework("onnx").suite(spec(SQUARE), seed=0), open_target(tmp_path / "ops"))
+    verdict = gate.check("cpu", files(loop))
+    assert verdict.failures
+    assert all("only in the kernel's copy for SSE" in text for text in verdict.failures.values())
 
 
 @pytest.mark.slow
 def test_tuning_keeps_only_what_is_right_and_faster(tmp_path, monkeypatch):
-    path, answers = with_kernel(tmp_path / "ops", SLOW), []
+    open_target(tmp_path / "ops").create()
+    (folder := tmp_path / "ops" / "ops" / "com_example_square").mkdir(parents=True)
+    for name, text in files(SLOW).items():
+        (folder / name).write_text(text)
+    answers = []
     candidates = [FAST.replace("x[i] * x[i]", "x[i]"), FAST, SLOW]
 
     def script(request):
@@ -66,4 +73,4 @@ def test_tuning_keeps_only_what_is_right_and_faster(tmp_path, monkeypatch):
     assert faster.startswith("It was kept")
     assert slower.startswith("It was dropped at")
     assert (report.state, report.stages["cpu"].author) == ("fully_enabled", "model")
-    assert "omp simd" in path.read_text()
+    assert "omp simd" in (folder / "cpu.cpp").read_text()
