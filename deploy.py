@@ -95,7 +95,7 @@ class _Work:
             found.result, found.reason = "failed", _explained(fatal)
             return
         trials.prepare()
-        every, failures = plan(trials.profile), []
+        every, failures = plan(trials.profile), list[str]()
         # optimum-intel is the last resort, since no op can be enabled for it.
         for strategy in with_a_workspace(every) + [each for each in every if each.weights == "fp16"]:
             self.repair(partial(self._examine_by, trials, strategy), strategy.framework or "")

@@ -44,7 +44,7 @@ def show_presubmission(screen: Screen, result: "Presubmission") -> None:
 def _show_profile(screen: Screen, report: Analysis) -> None:
     profile = report.profile
     sizes = [f"{profile.parameters:,} parameters"] if profile.parameters else []
-    sizes += [f"{profile.bytes / 1e6:,.1f} MB"] if (profile.bytes or 0) >= 50_000 else []
+    sizes += [f"{profile.bytes / 1e6:,.1f} MB"] if profile.bytes and profile.bytes >= 50_000 else []
     supported = {True: "has a configuration for it", False: "has NO configuration for it", None: None}
     rows = {
         "kind": ", ".join(filter(None, [profile.kind, profile.architecture, profile.task, *profile.traits])),

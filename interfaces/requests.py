@@ -87,7 +87,7 @@ def parse(text: str, names: OpNames, files: Sequence[str] = ()) -> Request:
     specs += [names.spec(op) for op in ops if op not in {spec.op for spec in specs}]
     if not specs and not models:
         raise RequestError(f"The request names no op. {SCOPE} For example: enable Log1p")
-    return Request(_distinct(specs), stages_in(text), *models, *inputs)
+    return Request(_distinct(specs), stages_in(text), next(iter(models), None), next(iter(inputs), None))
 
 
 def split(text: str) -> list[str]:

@@ -12,8 +12,8 @@ from .routing import Kind
 
 FLAG = "--trust-remote-code"
 TAKES = "opwright takes a Hugging Face id or folder, an ONNX file, a .pt2, a TorchScript file or a SavedModel."
-SUFFIXES = (".onnx", ".pt", ".pt2", ".pth", ".ts", ".torchscript", ".ptl", ".bin", ".pkl", ".ckpt", ".pb")
-SUFFIXES += (".tflite", ".xml", ".safetensors", ".h5", ".keras", ".gguf")
+TORCH_SUFFIXES = (".pt", ".pt2", ".pth", ".ts", ".torchscript", ".ptl", ".pkl", ".ckpt")
+SUFFIXES = (*TORCH_SUFFIXES, ".onnx", ".bin", ".pb", ".tflite", ".xml", ".safetensors", ".h5", ".keras", ".gguf")
 LOG_SUFFIXES = (".log", ".txt", ".md")
 FOLDER_MARKS = ("saved_model.pb", "config.json")
 PICKLE = re.compile(rb"\x80[\x02-\x05]")
@@ -128,7 +128,7 @@ def _kind(name: str, path: Path, trusted: bool) -> Kind:
         return "onnx" if suffix == ".onnx" else "ir" if suffix == ".xml" else "log"
     if PICKLE.match(head):
         return _pickle(name, trusted)
-    if suffix in (".pt", ".pt2", ".pth"):
+    if suffix in TORCH_SUFFIXES:
         raise RequestError(f"{name} is empty, cut short, or is no PyTorch model.")
     raise RequestError(f"{name} is no model of a kind that is known here. {TAKES}")
 

@@ -85,7 +85,8 @@ class Program:
         self.output_names: list[str] = []
         self.constants: dict[str, Any] = {}  # arguments that are no tensors, which OpenVINO may still ask for
         self.example: Feed | None = None
-        self.exported = None
+        self.exported: Any = None
+        self.module: Any = None
         torch.manual_seed(0)
         self.load(task)
 
@@ -109,8 +110,10 @@ class Program:
             module = torch.load(task["path"], "cpu", weights_only=False)
             if not isinstance(module, torch.nn.Module):
                 raise strategy.Refused("it holds weights but no model. Save the model with torch.export.save.")
-            self.module, ports = module.eval(), inspect.signature(module.forward).parameters.values()
-            self.names = [port.name for port in ports if port.default is port.empty and port.kind <= 1]
+            self.module, takes = module.eval(), inspect.signature(module.forward).parameters.values()
+            self.names = [
+                each.name for each in takes if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
+            ]
 
     def fitted(self, given: dict[str, Any]) -> Any:
         types = [value.dtype for value in self.example] if self.example else [None] * len(self.names)
