@@ -28,6 +28,8 @@ LEAST_ELEMENTS = 1024  # below this, a node's time is the cost of calling it
 MOST_KERNELS = 4
 NOISE = 0.02  # of a whole model's time
 
+Status = Literal["running", "passed", "blocked"]
+
 
 def accelerate(
     check: ModelCheck, found: ModelReport, target: Extension, options: Options, progress: Progress
@@ -35,16 +37,17 @@ def accelerate(
     """Sets `found.acceleration`. The report holds the ops that were added for the model's subgraphs."""
     work = _Work(check, found, target, options, progress)
     found.acceleration = work.result
+    status: Status = "passed"
     try:
         work.try_hotspots()
         work.time_whole_model()
     except Blocked as cause:
-        work.result.reason = str(cause)
+        status, work.result.reason = "blocked", str(cause)
         work.withdraw(work.chosen, "the model could not be measured with it")
-    finally:  # also when interrupted: a fusion that the model has not vouched for stays off
+    finally:  # also when interrupted: a fusion that was not tried in the model stays off
         work.record()
     found.with_workspace |= bool(work.result.timings)
-    work.tell("passed", work.result.reason or f"{work.result.timings[0].speedup:.2f}x faster with fuse=True")
+    work.tell(status, work.result.reason or f"{work.result.timings[0].speedup:.2f}x faster with fuse=True")
     return Report(run="", workspace=str(options.into), ops=work.ops, usage=work.usage)
 
 
@@ -191,7 +194,7 @@ class _Work:
             raise Blocked(f"the measurement stopped: {' '.join(result.error.split())[:400]}")
         return result
 
-    def tell(self, status: Literal["running", "passed"], text: str) -> None:
+    def tell(self, status: Status, text: str) -> None:
         self.progress(Event(self.check.model.path.name, "speed", status, text))
 
 

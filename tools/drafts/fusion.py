@@ -106,9 +106,9 @@ def _conversions(lowered: Lowered, written_out: bool) -> Iterator[Conversion]:
     ]
     ways = [("float32", True, False), ("float32", True, True), ("float32", False, False), *others]
     pinnings = [pinned for pinned in spec.pinnings() if along not in pinned]
-    for way, pinned, variant in itertools.product(ways, pinnings, spec.variants()):
+    for (kind, converted, dynamic), pinned, variant in itertools.product(ways, pinnings, spec.variants()):
         free = {name: series for name, series in values.items() if name not in pinned}
-        yield Conversion(variant | pinned, free, *way, written_out)
+        yield Conversion(variant | pinned, free, kind, converted, dynamic, written_out)
 
 
 def _axis(lowered: Lowered) -> int | str | None:

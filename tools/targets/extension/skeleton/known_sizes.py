@@ -19,16 +19,18 @@ def keeping_known_sizes(convert: Callable[[], openvino.Model]) -> openvino.Model
     """Only a model that loses a size is converted again, folded: folding also fixes its static input shapes."""
     with _CONVERTING:
         simplify, caller = offline.apply_moc_transformations, threading.current_thread()
-        losses: list[bool] = []  # of the first conversion, once its frontend is done
+        lost = False
 
         def watched(model: openvino.Model, cf: bool, **options: Any) -> None:
-            if threading.current_thread() is not caller or losses:
-                simplify(model, cf=cf or threading.current_thread() is caller, **options)
+            nonlocal lost
+            ours = threading.current_thread() is caller
+            if lost or not ours or not model.is_dynamic():
+                simplify(model, cf=cf or (lost and ours), **options)
                 return
-            known = {node: size for node, size in _sizes(model).items() if size} if model.is_dynamic() else {}
-            losses.append(bool(known))  # until the passes are through: a wrong size may stop them
+            known = {node: size for node, size in _sizes(model).items() if size}
+            lost = True  # until the passes are through: a wrong size may stop them
             simplify(model, cf=cf, **options)
-            losses[0] = any(known.get(node, size) != size for node, size in _sizes(model).items())
+            lost = any(known.get(node, size) != size for node, size in _sizes(model).items())
 
         # convert_model has no option that shows the graph between its frontend and its passes.
         offline.apply_moc_transformations = watched
@@ -36,9 +38,9 @@ def keeping_known_sizes(convert: Callable[[], openvino.Model]) -> openvino.Model
             try:
                 model = convert()
             except Exception:
-                if not any(losses):
+                if not lost:
                     raise
-            return convert() if any(losses) else model
+            return convert() if lost else model
         finally:
             offline.apply_moc_transformations = simplify
 

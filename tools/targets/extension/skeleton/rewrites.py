@@ -13,7 +13,7 @@ from openvino.passes import Manager, Matcher, MatcherPass, WrapType
 LONGEST_FRAME = 128  # a convolution's work grows with the square of the frame
 
 
-class Rewrite(MatcherPass):
+class Rewrite(MatcherPass):  # type: ignore[misc]
     root: str
 
     def __init__(self) -> None:
