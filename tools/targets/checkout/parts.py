@@ -1,6 +1,7 @@
 """One description of each part of an op, from which come its status, its structural check and its draft."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -56,8 +57,20 @@ class Parts:
 
     def faults(self, tree: Tree, base: Tree) -> list[str]:
         missing = [fault for part in self.of(tree) if (fault := part.fault(tree, base))]
-        unlisted = lists.unlisted(tree, self.sources(tree, base))
-        return missing + [f"{file} is not listed in {path}." for file, path in unlisted]
+        sources = self.sources(tree, base)
+        missing += [f"{file} is not listed in {path}." for file, path in lists.unlisted(tree, sources)]
+        return missing + list(self._lost_headers(tree, [path for path in sources if not base.exists(path)], sources))
+
+    def _lost_headers(self, tree: Tree, new: list[str], known: list[str]) -> Iterator[str]:
+        """Those named after the op. No compiler would tell, where a source needs headers that only a build has."""
+        for source in new:
+            for header in re.findall(r'^#include "([\w/]+\.h(?:pp)?)"', tree.code(source), re.M):
+                name, ending = PurePosixPath(header).name, f"/{header}"
+                if not _letters(name).startswith(_letters(self.op)) or any(path.endswith(ending) for path in known):
+                    continue
+                # OpenVINO's own headers may be the wheel's, and have checks of their own.
+                if not header.startswith("openvino/") and not tree.glob(f"src/**/{header.removeprefix('src/')}"):
+                    yield f"{source} includes {header}, which does not exist."
 
     def draft(self, tree: Tree, base: Tree) -> Edits:
         """Every missing part that has a draft. Nothing is registered or tested until the first part exists."""

@@ -115,12 +115,14 @@ class OnnxMlir:
 
     def commands(self, tree: Tree, request: Request) -> Commands:
         pin = re.search(r"git checkout ([0-9a-f]{12})", tree.read("utils/clone-mlir.sh"))
-        keys = re.findall(r'^ *"(test_\w+)"', reading.backend_block(tree, request.spec.name), re.M)
-        backend = f' && TEST_CASE_BY_USER="{" ".join(keys)}" cmake --build "$BUILD" --target check-onnx-backend'
+        # The keys are read when the tests run, since the branch has none yet.
+        block = f"""/==OP==/ {{ours = $0 ~ / {request.spec.name} *$/}} ours && /^ *"test_/ {{printf "%s ", $2}}"""
+        keys = f"""$(awk -F'"' '{block}' {reading.BACKEND})"""
+        backend = f' && TEST_CASE_BY_USER="{keys}" cmake --build "$BUILD" --target check-onnx-backend'
         needed = f"onnx-mlir needs a build of LLVM and MLIR at the commit that it pins{f', {pin[1]}' if pin else ''}"
         return Commands(
             build='cmake -S . -B "$BUILD" -G Ninja -DMLIR_DIR="$MLIR_DIR" && cmake --build "$BUILD"',
-            test='cmake --build "$BUILD" --target check-onnx-lit' + backend * bool(keys),
+            test='cmake --build "$BUILD" --target check-onnx-lit' + backend,
             ready=f'echo "{needed}"; false',
         )
 

@@ -271,7 +271,8 @@ class _Core:
         return lists.spliced(tree, COUNTS, count.span(2), str(self._size(tree)))
 
     def _evaluated(self, tree: Tree) -> list[str]:
-        in_core = places(tree, "evaluate", r"\bbool evaluate\(", self.header)
+        """The class's own evaluate will do, unless the plugin declares one, which must then link."""
+        in_core = [] if self.op.uses(tree, EVALUATES) else places(tree, "evaluate", r"\bbool evaluate\(", self.header)
         return self.op.uses(tree, f"{TEMPLATE}/backend/ops/*.cpp") or in_core
 
     def _declare_evaluate(self, tree: Tree) -> Edits:

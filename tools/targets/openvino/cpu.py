@@ -48,7 +48,7 @@ class _Cpu:
         self.op, self.port = op, port
 
     def parts(self) -> list[Part]:
-        op, name = self.op, self.op.name
+        op, name, jit = self.op, self.op.name, f"{EXECUTORS}/jit/eltwise.cpp"
 
         def is_eltwise(path: str) -> Callable[[Tree], bool]:
             return lambda tree: self._type(tree) == "Eltwise" and tree.exists(path)
@@ -109,13 +109,9 @@ class _Cpu:
             ),
             Part(
                 "cpu_emitter",
-                f"its JIT emitter in {ROOT}/src/nodes/kernels/x64/, or its exclusion in {EXECUTORS}/jit/eltwise.cpp",
-                algorithm(
-                    r"Algorithm::{}\b",
-                    f"{ROOT}/src/nodes/kernels/x64/jit_uni_eltwise*.cpp",
-                    f"{EXECUTORS}/jit/eltwise.cpp",
-                ),
-                applies=is_eltwise(f"{EXECUTORS}/jit/eltwise.cpp"),
+                f"its JIT emitter in {ROOT}/src/nodes/kernels/x64/, or its exclusion in {jit}",
+                algorithm(r"Algorithm::{}\b", f"{ROOT}/src/nodes/kernels/x64/jit_uni_eltwise*.cpp"),
+                applies=lambda tree: is_eltwise(jit)(tree) and not algorithm(r"Algorithm::{}\b", jit)(tree),
             ),
             layer_tests(op, self.port, ROOT, "CPU"),
         ]

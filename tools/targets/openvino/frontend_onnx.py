@@ -1,13 +1,14 @@
 """The ONNX frontend: the translator with its ONNX_OP, its row in supported_ops.md, its tests and expected failures."""
 
 import re
+from collections.abc import Iterator
 
 from ...drafts.table import NoDraft
 from ...frameworks import framework
 from ...spec import FLOATS, slug
 from ..checkout import lists
 from ..checkout.lists import places
-from ..checkout.parts import Part, Parts, in_turn
+from ..checkout.parts import Part, Parts, added_text, in_turn
 from ..checkout.project import PLACEHOLDER
 from ..checkout.tree import Edits, Tree
 from .op import Op, snake_case
@@ -51,6 +52,19 @@ class Onnx:
             raise NoDraft("it has a translator")
         # Upstream's CI wants a row for every registration. This one names no supported version.
         return in_turn(tree, lambda tree: self._file(tree, Ported(), {"core": False}), lambda tree: self._row(tree, ""))
+
+    def faults(self, tree: Tree, base: Tree) -> Iterator[str]:
+        """What the branch's lines name must exist: a domain's constant, and a test's model."""
+        for constant in sorted(set(re.findall(r"\b\w+_DOMAIN\b", added_text(tree, base, self._registrations(tree))))):
+            if not re.search(rf"\b{constant}\b", tree.code(DOMAINS)):
+                yield f"{DOMAINS} does not declare {constant}."
+            if constant not in self._constants(tree):
+                yield f"{BRIDGE} does not define {constant}."
+            if tree.exists(DOCS_CHECK) and f'"{constant}"' not in tree.code(DOCS_CHECK):
+                yield f"{DOCS_CHECK} does not know {constant}."
+        for model in re.findall(r'"([\w/.-]+)\.onnx"', added_text(tree, base, self._tests(tree))):
+            if not tree.exists(f"{MODELS}/{model}.prototxt"):
+                yield f"A test loads {model}.onnx, and there is no {MODELS}/{model}.prototxt."
 
     def _is_new(self, tree: Tree) -> bool:
         request = self.port.request

@@ -75,6 +75,18 @@ class _Gpu:
                 once=True,
             ),
             Part(
+                "gpu_implementations",
+                f"the get_implementations that its REGISTER_IMPLS declares, in {GRAPH}/registry/",
+                named(r"\bRegistry<(?:\w+::)*{}>::get_implementations\(", f"{GRAPH}/registry/*.cpp"),
+                applies=lambda tree: self._primitive(tree) == stem and f"REGISTER_IMPLS({stem})" in tree.code(REGISTRY),
+            ),
+            Part(
+                "gpu_launch",
+                f"the create_impl that {KERNELS}/{stem}.hpp declares, in {stem}.cpp beside it",
+                lambda tree: places(tree, "create_impl", r"::create_impl\(", f"{KERNELS}/{stem}.cpp"),
+                applies=lambda tree: bool(re.search(r"\bcreate_impl\([^{;]*;", tree.code(f"{KERNELS}/{stem}.hpp"))),
+            ),
+            Part(
                 "gpu_kernel",
                 f"its .cl kernel in {KERNELS}/; for an activation, its value in activation.hpp, that value's "
                 f"ActivationFunction in kernel_selector_helper.cpp and common_types.h, and its formula in jitter.cpp",

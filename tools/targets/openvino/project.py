@@ -92,6 +92,9 @@ class OpenVino:
                 checks=lambda tree: syntax.checks(tree, base, group.sources(tree, base)),
             )
 
+        def dangling(tree: Tree) -> Iterable[str]:
+            return frontend.faults(tree, base) if isinstance(frontend, Onnx) else ()
+
         steps = [
             step(
                 "core",
@@ -100,7 +103,7 @@ class OpenVino:
                 lambda tree: core.opset_faults(tree, base, spec.name),
             ),
             replace(
-                step("frontend", f"[{TITLES[spec.framework]}] Convert {spec.op}", frontend.parts),
+                step("frontend", f"[{TITLES[spec.framework]}] Convert {spec.op}", frontend.parts, dangling),
                 placeholder=lambda tree: frontend.parts.with_lists(tree, base, frontend.placeholder(tree)),
             ),
             step("cpu", f"[CPU] Support {name}", cpu.parts(spec.name, port)),

@@ -6,6 +6,7 @@ struct MathBuilder {
   mlir::Value tanh(mlir::Value x) const;
   mlir::Value add(mlir::Value a, mlir::Value b) const;
   mlir::Value div(mlir::Value a, mlir::Value b) const;
+  mlir::Value eq(mlir::Value a, mlir::Value b) const;
   mlir::Value max(mlir::Value a, mlir::Value b) const;
   mlir::Value min(mlir::Value a, mlir::Value b) const;
   mlir::Value mul(mlir::Value a, mlir::Value b) const;
