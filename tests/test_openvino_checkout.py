@@ -183,6 +183,25 @@ def test_a_model_s_translator_compiles_in_the_tree(name, op, folder):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "op", "stages"),
+    [("tensorflow", "tf.Xlog1py", ("core", "frontend")), ("pytorch", "aten::hypot", ("frontend",))],
+)
+def test_another_framework_s_binary_op_is_drafted_from_a_definition(name, op, stages):
+    """Only the port is tested, so any formula will do."""
+    spec = framework(name).spec(op)
+    x, y, z = (port.name for port in [*spec.inputs, *spec.outputs])
+    body = f"{spec.name} ({x}, {y}) => ({z}) {{ e = Exp ({y})\n {z} = Mul ({x}, e) }}"
+    header = f'<domain: "{spec.domain}", opset_import: ["" : 21]>'
+    drafted = from_definition(spec.model_copy(update={"definition": f"{header}\n{body}"}), stages)
+    assert (drafted.refused, drafted.faults()) == ({}, [])
+    if name == "tensorflow":
+        assert "translate_binary_op<v17::Xlog1py>" in drafted.text("tensorflow/src/op_table.cpp")
+    else:
+        assert list(checked(drafted, "frontend")) == ["passed"]
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/usr/include/gtest/gtest.h").exists(), reason="needs GoogleTest")
 @pytest.mark.parametrize("name", ["Huber", "Isru", "Polar"])
 def test_the_drafted_class_cpu_node_and_fusion_pass_their_drafted_tests(name, tmp_path):
@@ -230,12 +249,12 @@ def layout_macros(name, shape):
 @pytest.mark.slow
 @pytest.mark.parametrize("shapes", [[(2, 3, 4), (3, 1), ()], [(5,), (2, 1, 3, 1, 5), (4, 1, 2, 1)]])
 def test_the_drafted_gpu_kernel_broadcasts_across_ranks(shapes):
-    import pyopencl as cl
-
     try:
         context = opencl.context()
     except opencl.NoDevice as cause:
         pytest.skip(str(cause))
+    import pyopencl as cl  # only now: it looks for devices once
+
     a, b, w = inputs = [np.float32(np.random.default_rng(n).normal(size=shape)) for n, shape in enumerate(shapes)]
     wanted = a + w * (b - a)
     source = "#define KERNEL(name) __kernel void run\n#define OPTIONAL_SHAPE_INFO_ARG\n#define unroll_for for\n"
