@@ -110,10 +110,13 @@ def case(
     # A schema gives a dtype or a layout as an int.
     kinds = {a.name: a.type for a in spec.attributes if isinstance(settings.get(a.name), int | float | str | list)}
     is_plain = call.function == str(schemas.primary(spec.op)) and call.around == "{}" and set(settings) <= set(kinds)
+    expected = [reference.feed(call, feed, spec.elementwise) for feed in feeds]
+    if len({len(each.outputs) for each in expected}) > 1:
+        raise Invalid("a captured model has a fixed number of outputs")
     return Case(
         name=name,
         model=call.model(capture, [feeds[0], *resized[-1:]], values=not spec.elementwise),
-        feeds=[reference.feed(call, feed, spec.elementwise) for feed in feeds],
+        feeds=expected,
         type=name_of(feeds[0][0].dtype),
         attributes={key: schemas.as_attribute(settings[key], kinds[key]) for key in kinds},
         dynamic=bool(resized),

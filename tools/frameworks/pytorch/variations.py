@@ -20,8 +20,10 @@ def other_values(call: Call, rng: Generator) -> list[torch.Tensor]:
 def other_sizes(call: Call, rng: Generator) -> Iterator[list[torch.Tensor]]:
     """Sizes that are equal stay equal. First all of them change, and then one at a time."""
     sizes = rng.permutation(sorted({size for each in call.tensors for size in each.shape if size > 1})).tolist()
+    indexed = {size for each in call.tensors[1:] if each.dtype in (torch.int32, torch.int64) for size in each.shape}
     for changed in [sizes, *([size] for size in sizes)] if sizes else ():
-        for more in rng.permutation([3, -1]).tolist():
+        # More indices would repeat, and which of two writes to one place wins is not defined.
+        for more in [-1] if indexed.intersection(changed) else rng.permutation([3, -1]).tolist():
             yield [_resized(each, {size: max(size + more, 2) for size in changed}, rng) for each in call.tensors]
 
 

@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_map_only
 from .rules import Rules
 from .steps import TYPE_CODES, Step, Subgraph, Value, bound, is_view, values_in
 
-SIZE_OPS = {torch.sym_min: "prim::min", torch.sym_max: "prim::max"}  # which export's translators lack
+SIZE_OPS = {torch.sym_min: "aten::minimum", torch.sym_max: "aten::maximum"}  # which export's translators lack
 
 
 class Scripted:
