@@ -84,6 +84,11 @@ def abs(x: Tensor) -> Tensor:
     return NotImplemented if x.dtype.is_signed else x
 
 
+def sign(x: Tensor) -> Tensor:
+    """It is 0 for NaN."""
+    return (x > 0).to(x.dtype) - (x < 0).to(x.dtype) if x.dtype.is_signed else (x != 0).to(x.dtype)
+
+
 def masked_fill(x: Tensor, mask: Tensor, value: Operand) -> Tensor:
     return torch.where(mask, value if isinstance(value, Tensor) else x.new_full([], value), x).to(x.dtype)
 
