@@ -79,7 +79,7 @@ def test_tensorflow_takes_every_use_that_an_example_file_draws(name):
     assert len(found) == 2 * sum(lines.get("cases") != "0" for lines in families.values())
 
 
-@pytest.mark.parametrize("name", ["MatrixDiagV3", "SparseSoftmaxCrossEntropyWithLogits", "UpperBound", "Cholesky"])
+@pytest.mark.parametrize("name", ["MatrixDiagPartV3", "SparseSoftmaxCrossEntropyWithLogits", "UpperBound", "Cholesky"])
 def test_tensorflow_runs_a_case_s_graph_to_the_expected_values(name):
     tf, spec = tensorflow(), registry.spec(name)
     cases = generate.cases(spec, generate.families(spec), seed=2, most=3)
