@@ -3,6 +3,7 @@
 import math
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -176,7 +177,9 @@ def test_new_sources_are_compiled_where_the_headers_suffice():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "op", "folder"), [("onnx", "Col2Im", "Col2Im"), ("tensorflow", "tf.Diag", "Diag")])
+@pytest.mark.parametrize(
+    ("name", "op", "folder"), [("onnx", "Col2Im", "Col2Im"), ("tensorflow", "tf.UpperBound", "UpperBound")]
+)
 def test_a_model_s_translator_compiles_in_the_tree(name, op, folder):
     ported = from_catalog(name, op, folder)
     assert (ported.refused, ported.faults(), list(checked(ported, "frontend"))) == ({}, [], ["passed"])
@@ -236,6 +239,26 @@ def test_the_drafted_class_cpu_node_and_fusion_pass_their_drafted_tests(name, tm
     assert set(re.findall(r"OK \] (\w+)\.", output)) == suites
 
 
+# In a process of its own, since OpenCL's runtime does not load beside OpenVINO.
+LAUNCH = """
+import runpy, sys
+import numpy as np
+
+opencl = runpy.run_path(sys.argv[1])
+try:
+    context = opencl["context"]()
+except opencl["NoDevice"]:
+    sys.exit(print("none"))
+import pyopencl as cl
+
+arrays, queue = list(np.load("data.npz").values()), cl.CommandQueue(context)
+buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=each) for each in arrays]
+cl.Program(context, sys.argv[2]).build().run(queue, (arrays[-1].size,), None, *buffers)
+cl.enqueue_copy(queue, arrays[-1], buffers[-1])
+np.save("found.npy", arrays[-1])
+"""
+
+
 def layout_macros(name, shape):
     """As the plugin defines them: a low rank is padded at the end, and a high one fills the axes before Y."""
     sizes = [*shape, *[1] * (4 - len(shape))]
@@ -248,23 +271,18 @@ def layout_macros(name, shape):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("shapes", [[(2, 3, 4), (3, 1), ()], [(5,), (2, 1, 3, 1, 5), (4, 1, 2, 1)]])
-def test_the_drafted_gpu_kernel_broadcasts_across_ranks(shapes):
-    try:
-        context = opencl.context()
-    except opencl.NoDevice as cause:
-        pytest.skip(str(cause))
-    import pyopencl as cl  # only now: it looks for devices once
-
+def test_the_drafted_gpu_kernel_broadcasts_across_ranks(shapes, tmp_path):
     a, b, w = inputs = [np.float32(np.random.default_rng(n).normal(size=shape)) for n, shape in enumerate(shapes)]
     wanted = a + w * (b - a)
     source = "#define KERNEL(name) __kernel void run\n#define OPTIONAL_SHAPE_INFO_ARG\n#define unroll_for for\n"
     source += "#define CAT(a, b) a##b\n#define TO_OUTPUT_TYPE(value) value\n" + layout_macros("OUTPUT", wanted.shape)
     source += "".join(layout_macros(f"INPUT{n}", shape) for n, shape in enumerate(shapes))
     source += re.sub("#include.*", "", from_definition(defined("Lerp"), ("gpu",)).text("lerp.cl"))
-    found, queue = np.zeros_like(wanted), cl.CommandQueue(context)
-    buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.array(each)) for each in [*inputs, found]]
-    cl.Program(context, source).build().run(queue, (found.size,), None, *buffers)
-    cl.enqueue_copy(queue, found, buffers[-1])
+    np.savez(tmp_path / "data.npz", *inputs, np.zeros_like(wanted))
+    script = [sys.executable, "-c", LAUNCH, opencl.__file__, source]
+    if subprocess.run(script, cwd=tmp_path, capture_output=True, check=True).stdout == b"none\n":
+        pytest.skip("needs an OpenCL device")
+    found = np.load(tmp_path / "found.npy")
     np.testing.assert_allclose(found, wanted, rtol=1e-5, atol=1e-6)
 
 
