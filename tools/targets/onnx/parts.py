@@ -139,7 +139,8 @@ class Op(NamedTuple):
 
     def _helpers(self, path: str, schema: cpp.Item) -> str:
         users, found = [schema], list[str]()
-        for file in [path, *self.tree.glob(f"{path.rpartition('/')[0]}/utils.*")[::-1]]:
+        folder = path.rpartition("/")[0]  # old.cc may declare a function of defs.cc as extern
+        for file in dict.fromkeys([path, *(f"{folder}/{name}" for name in ("defs.cc", "utils.h", "utils.cc"))]):
             code = self.tree.code(file)
             used = cpp.used_by(users, helpers_in(self.tree.read(file)))
             users, found = users + used, found + [code[item.start : item.end] for item in used]
