@@ -244,15 +244,22 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         return stored[0] if len(stored) == 1 else tuple(stored)
 
     def _checked(self, value: Value, violation: Value) -> Value:
-        """Inference stops at this reshape, where the subgraph would be wrong for the sizes that it meets."""
-        reshape, steps = torch.ops.aten.reshape.default._schema, self._graph.steps
-        sizes = [Value(1) for _ in value.example.shape]
-        steps += [Step("aten::size", [value, dim], [size]) for dim, size in enumerate(sizes)]
-        steps.append(Step("aten::numel", [value], [count := Value(1)]))
-        steps.append(Step("aten::add", [count, violation], [spoiled := Value(1)]))
-        steps.append(Step("aten::reshape", [value, [spoiled]], [flat := Value(value.example.flatten())], reshape))
-        steps.append(Step("aten::reshape", [flat, sizes], [checked := Value(value.example)], reshape))
-        return checked
+        """Inference stops at the first reshape, where the subgraph would be wrong for the sizes that it meets.
+
+        OpenVINO would optimise away a reshape with one open size, and one that another follows directly.
+        """
+
+        def step(name: str, *arguments: Any, overload: str = "", example: Any = 1) -> Value:
+            schema = getattr(getattr(torch.ops.aten, name), overload)._schema if overload else None
+            self._graph.steps.append(Step(f"aten::{name}", list(arguments), [made := Value(example)], schema))
+            return made
+
+        one, flat = step("add", violation, 1), value.example.flatten()
+        checked = step("reshape", value, [one, one, step("numel", value)], overload="default", example=flat[None, None])
+        for example in (flat[None], flat):
+            checked = step("select", checked, 0, 0, overload="int", example=example)
+        sizes = [step("size", value, dim) for dim in range(value.example.ndim)]
+        return step("reshape", checked, sizes, overload="default", example=value.example)
 
 
 def _run(op: OpOverload, arguments: dict[str, Any]) -> Any:
