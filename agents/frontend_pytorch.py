@@ -8,6 +8,7 @@ from ..tools.cases import Case
 from ..tools.drafts.decomposition import recipe
 from ..tools.drafts.graph import NeedsOps
 from ..tools.drafts.table import NoDraft
+from ..tools.frameworks import same_ops
 from ..tools.gate.verdict import Verdict
 from ..tools.spec import DECOMPOSITION
 from ..tools.targets.target import Parts
@@ -28,7 +29,8 @@ def expansions(task: Task) -> Iterator[Parts]:
 def expansion(task: Task, written: Parts, enable_first: bool = True) -> dict[str, str]:
     """Only a run shows which ops a decomposition goes through. Those that need it are enabled first."""
     uses: set[str] = set()
-    known = set(catalog.ops("pytorch")) if task.job.options.catalog else set()
+    shared = (op for group in same_ops.GROUPS for op in group.ops)
+    known = {*catalog.ops("pytorch"), *shared} if task.job.options.catalog else set()
     check = task.gate.glance
     while True:
         files = {**written, **recipe(task.spec, built_in=bool(task.gate.stock.passed), uses=uses)}

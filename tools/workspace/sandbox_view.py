@@ -12,7 +12,7 @@ from pathlib import Path
 INSTALLED = "bin sbin include lib lib32 lib64 libexec *-linux-* share/cmake* opt/compiler etc/OpenCL pyvenv.cfg"
 SYSTEM = "sys usr/share usr/local/share nix/store etc/alternatives etc/ld.so.* etc/localtime etc/python3*"
 DEVICES = "dev/null dev/zero dev/full dev/random dev/urandom"
-GPU_DRIVERS = "etc/OpenCL opt/intel opt/rocm* usr/local/nvidia"
+GPU_DRIVERS = "etc/OpenCL opt/intel opt/rocm* usr/local/nvidia usr/local/cuda*"
 GPU_DEVICES = "dev/dri dev/nvidia* dev/kfd dev/dxg"
 
 
