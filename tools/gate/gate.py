@@ -189,6 +189,9 @@ class Gate:
             still_wrong = verdict.wrong & self.stock.wrong
             drawn = [c for c in self.suite.cases if c.name in still_wrong and not c.official and not c.from_model]
             verdict.inherited = {c.name for c in drawn if _is_empty(c) or _in_older_opset(c, self.spec)}
+            if self.spec.framework == "pytorch":  # tracing records an alias as its op, which this one cannot reach
+                same = (name for name in still_wrong if verdict.failures[name] == self.stock.failures[name])
+                verdict.inherited |= {name for name in same if name.endswith("traced")}
         return verdict
 
     def _direct(self, parts: Parts, package: Package, stage: Stage) -> Verdict:
