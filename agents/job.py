@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..tools import catalog
+from ..tools.drafts.decomposition import is_plain_decomposition
 from ..tools.drafts.graph import Lowered, lower
 from ..tools.errors import Blocked
 from ..tools.frameworks import framework
@@ -59,6 +60,8 @@ class Job:
 
     def harm_to_users(self, parts: Parts, seed: int) -> str | None:
         """The first case that `parts` would break among the ops whose expansions use this one."""
+        if self.spec.framework == "pytorch" and is_plain_decomposition(parts):
+            return None  # their expansions took it apart in the same way before
         for other in self.target.specs():
             files = self.target.read(other)
             if other.op != self.spec.op and self.spec.op in {other.shares, *expansion_uses(files)}:

@@ -9,8 +9,8 @@ from typing import Any
 import onnx
 
 from ..gate import jobs
-from ..spec import OpSpec
-from ..targets.target import EXPANSION, Package
+from ..spec import DECOMPOSITION, OpSpec
+from ..targets.target import EXPANSION, Package, Parts
 from .table import NoDraft
 
 NODES: dict[str, str | list[str]] = tomllib.loads(files(__package__).joinpath("aten.toml").read_text())
@@ -21,6 +21,10 @@ def recipe(spec: OpSpec, **fields: bool | Collection[str]) -> dict[str, str]:
     """The workspace's pytorch/rules.py says what the fields mean."""
     given = {key: value if value is True else sorted(value) for key, value in fields.items() if value}
     return {EXPANSION: json.dumps({"op": spec.name, "framework": spec.framework, **given}, indent=2) + "\n"}
+
+
+def is_plain_decomposition(parts: Parts) -> bool:
+    return EXPANSION in parts and DECOMPOSITION not in parts and "as_traced" not in json.loads(parts[EXPANSION])
 
 
 def definition(spec: OpSpec, package: Package) -> str:
