@@ -139,8 +139,8 @@ def test_the_checks_run_in_order_and_a_failure_stops_them(clone):
     script = clone / "bin/test"
     lines = call(script, "-k", "a b").stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["ruff", "ruff", "mypy", "pytest"]
-    assert lines[-1] == f"pytest ['-n', '2', '-m', 'not slow', '-k', 'a b'] {clone} "
-    assert "pytest ['-n', '2']" in call(script, "--slow").stdout
+    assert lines[-1] == f"pytest ['-n', '2', '--dist', 'loadgroup', '-m', 'not slow', '-k', 'a b'] {clone} "
+    assert "pytest ['-n', '2', '--dist', 'loadgroup']" in call(script, "--slow").stdout
 
     failed = call(script, FAILING="mypy")
     assert failed.returncode == 3

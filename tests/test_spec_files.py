@@ -120,7 +120,7 @@ def test_a_custom_op_may_share_a_name_with_an_onnx_op(folder: Path) -> None:
         (".json", {"definition": GAIN, "attributes": {"gain": 2}}, "default 2"),
         (".json", {"op": "Gelu", "attributes": ["beta"]}, "attribute beta"),
         (".json", {"op": "Gelu", "defintion": GAIN}, "defintion"),
-        (".json", {"op": "lgamma", "framework": "pytorch"}, "ONNX ops only"),
+        (".json", {"op": "lgamma", "framework": "paddle"}, "is not a framework"),
         (".json", '{"op": "Gelu",\n}', "not valid JSON.*line 2"),
         (".json", [], "one object"),
         pytest.param(".json", "[" * 100_000, "nested too deeply", id="deep"),

@@ -12,8 +12,6 @@ from typing import Any
 import openvino
 from openvino.tools.ovc.moc_frontend.pytorch_frontend_utils import _is_pytorch_zip
 
-from .known_sizes import keeping_known_sizes
-
 _ROOT = Path(__file__).resolve().parent
 
 GPU_CONFIG = str(_ROOT / "gpu_config.xml")
@@ -31,6 +29,8 @@ def convert_model(
     **options: Any,
 ) -> openvino.Model:
     """`openvino.convert_model` with this workspace's ops. With `fuse`, the saved IR may need LIBRARY."""
+    from .known_sizes import keeping_known_sizes  # pytest imports this file alone, if the folder's name is odd
+
     extensions = list(extension) if isinstance(extension, list | tuple) else [extension] if extension else []
     if library := _library():
         extensions.insert(0, Path(library))

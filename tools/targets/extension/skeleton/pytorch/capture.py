@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from openvino.frontend.pytorch.ts_decoder import TorchScriptPythonDecoder
 from openvino.tools.ovc.moc_frontend.pytorch_frontend_utils import get_pytorch_decoder
+from torch.export.pt2_archive import is_pt2_package
 
 from . import exported, traced
 from .rules import Rules
@@ -16,7 +17,7 @@ from .rules import Rules
 def expanded(model: Any, root: Path, enabled: Collection[str], arguments: dict[str, Any]) -> Any:
     """`model` captured as `openvino.convert_model` would with `arguments`, and expanded. It is not changed itself."""
     if isinstance(model, str | Path):
-        is_exported = torch.export.pt2_archive.is_pt2_package(str(model))
+        is_exported = is_pt2_package(str(model))
         model = torch.export.load(model) if is_exported else torch.jit.load(model).eval()
     decoder = get_pytorch_decoder(model, arguments.get("example_input"), dict(arguments))["input_model"]
     recipes = [json.loads(path.read_bytes()) for path in sorted(root.glob("ops/aten__*/expansion.json"))]

@@ -89,12 +89,17 @@ def _observe(decoder: Any, values: list[torch.Value]) -> dict[int, Any]:
     """Run the graph on its example input to see the values."""
     graph, module = decoder.graph_element, decoder.pt_module
     own = [module._c] if isinstance(module, torch.nn.Module) else []
-    examples = decoder._example_input or [_typed(value) for value in list(graph.inputs())[len(own) :]]
-    if any(example is None for example in examples):
-        raise RuntimeError("This workspace expands an op of this TorchScript module, so pass example_input.")
-    inputs = examples.values() if isinstance(examples, dict) else examples
+    examples = decoder._example_input
+    if examples is None:
+        examples = [_typed(value) for value in list(graph.inputs())[len(own) :]]
+        if any(example is None for example in examples):
+            raise RuntimeError("This workspace expands an op of this TorchScript module, so pass example_input.")
+    if isinstance(examples, dict):
+        examples = [examples[each.name] for each in module.forward.schema.arguments if each.name in examples]
     inputs = tree_map_only(
-        torch.Tensor, lambda x: torch.ones_like(x, device="cpu") if x.is_meta else x.clone(), list(inputs)
+        torch.Tensor,
+        lambda each: torch.ones_like(each, device="cpu") if each.is_meta else each.clone(),
+        list(examples) if isinstance(examples, list | tuple) else [examples],
     )
     for value in values:
         graph.registerOutput(value)
