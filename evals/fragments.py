@@ -16,6 +16,8 @@ from ..tools.workspace import build
 
 TEMPLATES = Path(__file__).with_name("templates")
 PORTS = 4  # inputs, and outputs, whose macros an OpenCL fragment may use
+# A fragment for one of these libraries is checked only where it is installed.
+OPTIONAL_HEADER = re.compile(r"(xbyak|dnnl)[\w/.]*: No such file")
 
 
 def cpp(code: str) -> str | None:
@@ -24,7 +26,7 @@ def cpp(code: str) -> str | None:
     try:
         build.compile_all(tree, [source])
     except build.BuildError as error:
-        return str(error)
+        return None if OPTIONAL_HEADER.search(str(error)) else str(error)
     return None
 
 

@@ -54,13 +54,13 @@ async def test_it_offers_tools_and_skills_and_explains_bad_calls(tmp_path):
         assert "translator" in (await agent.client.get_prompt("add-fe-op")).messages[0].content.text
         assert "ONNX" in await agent("read_skill_page", page="add-fe-op/onnx.md")
 
+        assert "There is no run" in await agent.error("wait")
         assert (await agent("triage", issue="Support aten::vdot"))["ops"] == ["aten::vdot"]
         (tmp_path / "error.log").write_text("No conversion rule found for operations: aten::vdot")
         assert (await agent("analyze", model=str(tmp_path / "error.log")))["report"]["missing_ops"] == ["aten::vdot"]
         assert not (await agent("status", op="det"))["parts"]["frontend"]
         assert "Did you mean Relu" in await agent.error("enable", ops=["Rellu"])
         assert "No stage is open" in await agent.error("build")
-        assert "There is no run" in await agent.error("wait")
         assert "no ops to verify" in await agent.error("verify")
         assert (await agent("enable", ops=["Relu"]))["report"]["ops"][0]["state"] == "already_supported"
     assert not (tmp_path / "ops").exists()
