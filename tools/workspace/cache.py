@@ -9,7 +9,7 @@ from platformdirs import user_cache_path
 
 
 def cache_dir(*parts: str) -> Path:
-    folder = Path(os.environ.get("OPWRIGHT_CACHE") or user_cache_path("opwright"), *parts).absolute()
+    folder = Path(os.environ.get("OPWRIGHT_CACHE") or user_cache_path("opwright"), *parts).resolve()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 
