@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from ...cases import Array, Expected, Feed, is_float
-from .calls import Call, as_array, is_plain
+from ..onnx.reference import NEAR_THE_LARGEST, as_the_plugin_holds
+from .calls import Call, as_array, as_tensor, is_plain
 
 # Relative, and absolute at an output's scale. OpenVINO's own layer tests allow 1e-4 of each in f32.
 TOLERANCES = {"bfloat16": (2e-2, 2e-2), "float16": (3e-3, 2e-3), "float32": (1e-4, 1e-5)}
-LARGEST, NEAR_THE_LARGEST = float(np.finfo(np.float32).max), 1e36
 STEPS = 8  # rounding steps of the inputs, which count where the op is badly conditioned
 
 
@@ -20,10 +20,8 @@ class Invalid(Exception):
 
 
 def feed(call: Call, tensors: Sequence[torch.Tensor], pointwise: bool = False) -> Feed:
-    # The CPU plugin narrows f64 on the way in.
-    tensors = [
-        each.clamp(-LARGEST, LARGEST).float().double() if each.dtype == torch.double else each for each in tensors
-    ]
+    arrays = map(as_array, tensors)
+    tensors = [as_tensor(as_the_plugin_holds(each, each.dtype).astype(each.dtype)) for each in arrays]
     try:
         eager = call.run(tensors)
     except Exception as error:  # eager mode raises a dozen unrelated types
@@ -71,8 +69,7 @@ def _real(
     sensitivity = np.max([finite(each.astype(float) - exact) for each in around], axis=0)
     scale = 1.0 if pointwise else max(1.0, float(np.max(finite(values), initial=0)))
     allowed = tolerance[0] * finite(values) + tolerance[1] * scale + 4 * rounding + sensitivity
-    if output.dtype == np.float64:
-        values = np.clip(values, -LARGEST, LARGEST)
+    values = as_the_plugin_holds(values, output.dtype, rounded=False)
     if not pointwise:
         return Expected(values, output.dtype, allowed)
     involved = np.abs(np.broadcast_arrays(values, *(each.astype(float) for each in pointwise)))
