@@ -20,7 +20,8 @@ EXAMPLES = Path(__file__).parents[1] / "examples" / "kernels"
 @pytest.mark.parametrize(("page", "example"), [("onednn.md", "gram"), ("jit.md", "integer_power")])
 def test_the_skill_shows_code_that_the_gate_checks(page, example):
     (shown,) = re.findall(r"```c\+\+\n(.*?)```", (SKILLS / "add-cpu-op" / page).read_text(), re.DOTALL)
-    assert shown in (EXAMPLES / example / "cpu.cpp").read_text()
+    _includes, code = shown.split("using namespace opwright;\n")
+    assert code in (EXAMPLES / example / "cpu.cpp").read_text()
 
 
 @pytest.mark.slow

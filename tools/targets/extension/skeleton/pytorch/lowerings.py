@@ -115,6 +115,19 @@ def repeat(x: Tensor, repeats: list[int]) -> Tensor:
     return NotImplemented if repeats else x
 
 
+# PyTorch lets a scalar have the axis 0, and reads an empty list as every axis.
+def sum_dim_IntList(x: Tensor, dims: list[int] | None, keepdim: bool, dtype: Any) -> Tensor:
+    if x.ndim == 0:
+        return x.sum(dtype=dtype)
+    return NotImplemented if dims else x.sum(list(range(x.ndim)), keepdim, dtype=dtype)
+
+
+def amax(x: Tensor, dims: list[int], keepdim: bool) -> Tensor:
+    if x.ndim == 0:
+        return x
+    return NotImplemented if dims else x.amax(list(range(x.ndim)), keepdim)
+
+
 def prims_sum(x: Tensor, dims: list[int], output_dtype: Any) -> Tensor:
     return x.sum(dims) if dims else x
 
