@@ -126,8 +126,11 @@ def twice():
 
 @pytest.mark.slow
 def test_tuning_takes_the_size_that_is_faster_and_labels_the_device(cases, twice, device, tmp_path):
-    delay = "for (volatile int spin = 0; spin < (GROUP_SIZE == 64 ? 0 : 300); ++spin) {}\n#ifdef REFERENCE"
-    files = twice | {"gpu.cl": twice["gpu.cl"].replace("#ifdef REFERENCE", delay)}
+    # It changes no value. An empty loop, even on a volatile, costs nothing on NVIDIA's.
+    delay = """float spin = (float)y;
+        for (int turn = 0; turn < (GROUP_SIZE == 64 ? 0 : 300); ++turn) spin = sin(spin);
+        *y_data = GROUP_SIZE != 64 && spin > 2 ? 0 : y;"""
+    files = twice | {"gpu.cl": twice["gpu.cl"].replace("*y_data = y;", delay)}
     target = open_target(tmp_path)
     found = gpu_speed.tune(spec(TWICE), cases, target.package(spec(TWICE), files), [[256, 256]])
     assert found.size == 64 and list(found.microseconds) == list(gpu_speed.GROUP_SIZES)

@@ -24,6 +24,7 @@ NO_PLUGIN = "OpenVINO's GPU plugin did not run: the OpenCL kernel was launched d
 ROUNDED = "the GPU kernel gets {} rounded to six decimals, since its XML does not ask for the bits"
 UNGUARDED = "the GPU kernel does not refuse more than 4 dimensions, where the plugin would give wrong values"
 ONE_OUTPUT = "the GPU plugin takes a custom layer with several outputs only in a model with a dynamic shape"
+SCALAR_OUTPUT = "the GPU plugin takes a custom layer with a scalar output only in a model with static shapes"
 TWO_KERNELS = "the plugin refuses a source with more than one __kernel; put the other under #ifdef REFERENCE"
 
 
@@ -45,6 +46,8 @@ def check(spec: OpSpec, cases: Sequence[Case], package: Package) -> Verdict:
     verdict.limits |= {"gpu attributes": ROUNDED.format(", ".join(rounded))} if rounded else {}
     verdict.limits |= {"gpu rank": UNGUARDED} if "highest_rank" not in shown else {}
     verdict.limits |= {"gpu outputs": ONE_OUTPUT} if len(spec.outputs) > 1 else {}
+    if not spec.elementwise and any(not case.feeds[0].outputs[0].values.ndim for case in chosen):
+        verdict.limits["gpu scalar"] = SCALAR_OUTPUT
     if not verdict.ok:
         return verdict
 

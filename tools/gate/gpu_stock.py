@@ -54,6 +54,9 @@ def compare(spec: OpSpec, cases: Sequence[Case], package: Package, shapes: Shape
         fault = result.facts.get("stock_error")
         found.no_stock = f"the stock graph does not run there: {fault}" if fault else "the op has no stock graph"
         return found
+    if not result.facts["stock"]:
+        found.no_stock = "the plugin gives no times for the stock graph, as happens with a loop"
+        return found
     found.stock_us = sum(us for _, _, us in result.facts["stock"])
     found.stock_kernels = [f"{kind} ({how})" for kind, how, _ in result.facts["stock"]]
     found.onednn_kernels = [f"{kind} ({how})" for kind, how, _ in result.facts["stock"] if ONEDNN_KERNEL.match(how)]

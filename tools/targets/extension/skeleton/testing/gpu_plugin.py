@@ -51,6 +51,8 @@ def run(
     model = models.custom_op(library, type_name, feeds[0], attributes, dynamic=dynamic)
     if len(model.outputs) > 1:  # the plugin takes several outputs only in a dynamic model
         model = models.custom_op(library, type_name, feeds[0], attributes, dynamic=True)
+    elif dynamic and model.output().partial_shape.rank == 0:  # and a scalar output only in a static one
+        return [run(core, library, type_name, [inputs], attributes)[0] for inputs in feeds]
     ready = compiled(core, model)
     if not any(kind == "CustomGPUPrimitive" for kind, _ in models.runtime_nodes(ready)):
         raise ValueError("The plugin did not run the op as a custom layer.")
