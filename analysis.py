@@ -10,13 +10,14 @@ from typing import Literal
 
 from .tools import catalog
 from .tools.errors import Blocked, RequestError
+from .tools.extras import install_line
 from .tools.frameworks import PACKAGES
 from .tools.frameworks.onnx.model_file import ModelFile
 from .tools.gate.blame import examine, failing_own_tests, known_spec
 from .tools.gate.model_check import ModelCheck
 from .tools.models.faults import FAULTS, Evidence, classify, finding, gist
 from .tools.models.routing import Analysis, Attempt, Finding
-from .tools.models.source import FLAG, Source, install_line, locate
+from .tools.models.source import FLAG, Source, locate
 from .tools.models.strategies import Strategy, plan, usual
 from .tools.models.trials import Trials
 from .tools.options import Options

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
@@ -203,7 +203,7 @@ def _enable(run: Run, spec: OpSpec, options: Options, needed: dict[str, OpReport
     try:
         job.spec = spec.model_copy(update={"shares": _enable_holder(run, job, needed, *users)})
     except Blocked as cause:
-        return _without_result(job, "blocked", str(cause))
+        return _tell_blocked(job, cause)
     while True:
         try:
             if report := run.recall(job):
@@ -212,7 +212,7 @@ def _enable(run: Run, spec: OpSpec, options: Options, needed: dict[str, OpReport
         except Conflict:
             attempt += 1  # start again from the files as they are now
         except Blocked as cause:
-            return _without_result(job, "blocked", str(cause))
+            return _tell_blocked(job, cause)
         except NeedsOps as missing:
             job.tried.update(missing.ops)
             translator_only = options.model_copy(update={"stages": ("frontend",), "scaffold": False})
@@ -252,7 +252,7 @@ def verify_op(job: Job, seed: int) -> OpReport:
         if report.state != "failed":
             job.target.build()
     except Blocked as cause:
-        return _without_result(job, "blocked", str(cause))
+        return _tell_blocked(job, cause)
     _tell_result(job, report)
     return report
 
@@ -274,7 +274,11 @@ def _tell_result(job: Job, report: OpReport) -> None:
     job.tell("gate", "failed" if report.reason else "passed", f"{report.cases.passed} of {total} cases pass")
 
 
-def _without_result(job: Job, state: Literal["blocked", "failed"], reason: str) -> OpReport:
-    job.tell("gate", state, reason)
-    stages = {each: StageReport(result="blocked", reason=reason, asked=each in job.options.stages) for each in STAGES}
-    return OpReport(op=job.spec.op, framework=job.spec.framework, state=state, reason=reason, stages=stages)
+def blocked(spec: OpSpec, options: Options, reason: str) -> OpReport:
+    stages = {each: StageReport(result="blocked", reason=reason, asked=each in options.stages) for each in STAGES}
+    return OpReport(op=spec.op, framework=spec.framework, state="blocked", reason=reason, stages=stages)
+
+
+def _tell_blocked(job: Job, cause: Blocked) -> OpReport:
+    job.tell("gate", "blocked", str(cause))
+    return blocked(job.spec, job.options, str(cause))

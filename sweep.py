@@ -14,7 +14,7 @@ from .tools.executor import completed
 from .tools.frameworks import framework
 from .tools.gate.stock import run_tests
 from .tools.options import Options
-from .tools.report import STAGES, Event, OpReport, Progress, Report, StageReport, Usage
+from .tools.report import Event, Progress, Report, Usage
 from .tools.spec import OpSpec
 from .tools.targets import is_checkout
 from .tools.workspace.cache import write_if_changed
@@ -70,6 +70,12 @@ def enable(specs: Sequence[OpSpec], options: Options, progress: Progress) -> Rep
         return run.finish([*ops.values(), *needed.values()]).model_copy(update={"usage": usage()})
 
 
+def verify(into: Path, progress: Progress, *, full: bool = False, seed: int | None = None) -> Report:
+    if is_checkout(into):
+        return contribute.verify(into, progress)
+    return orchestrator.verify(into, progress, full=full, seed=seed)
+
+
 def resume(into: Path, progress: Progress) -> Report:
     if is_checkout(into):
         raise RequestError("In a checkout, repeat the enable command: it goes on from the last step that it committed.")
@@ -85,7 +91,5 @@ def _enable_one(share: Share) -> Report:
         raise
     except Exception as error:  # the other ops go on
         traceback.print_exc()
-        reason = f"opwright has a bug, please report it: {error!r}"
-        stages = {each: StageReport(result="blocked", reason=reason) for each in STAGES}
-        op = OpReport(op=share.spec.op, framework=share.spec.framework, state="blocked", reason=reason, stages=stages)
+        op = orchestrator.blocked(share.spec, share.options, f"opwright has a bug, please report it: {error!r}")
         return Report(run=share.run_folder.name, workspace=str(share.options.into), ops=[op])

@@ -28,11 +28,11 @@ def _fallbacks(task: Task) -> Iterator[Parts]:
         return
     with suppress(NoDraft):
         yield translator(task.lowered, accurate=True)
-    if task.spec.framework == "tensorflow":
-        return  # a workspace expands nothing in TensorFlow's graphs
-    if task.spec.framework == "pytorch":
-        yield from frontend_pytorch.expansions(task)
-        return
+    if expansions := EXPANSIONS.get(task.spec.framework):
+        yield from expansions(task)
+
+
+def _onnx_expansions(task: Task) -> Iterator[Parts]:
     if task.spec.elementwise and task.spec.definition_source != "schema" and task.spec.standard:
         return  # the draft has printed the very graph that an expansion would give
     yield (files := expansion(task.spec, task.gate.cases))
@@ -66,8 +66,8 @@ def _assemble(task: Task, parts: Parts) -> Parts:
     rest.pop(DECOMPOSITION, None)
     if not parts.get(catalog.DEFINITION, "").strip():
         return rest
-    if task.spec.framework == "tensorflow":
-        raise RequestError(f"A TensorFlow op has no expansion. Empty {catalog.DEFINITION}, and write the translator.")
+    if task.spec.framework not in EXPANSIONS:
+        raise RequestError(f"This framework has no expansions. Empty {catalog.DEFINITION}, and write the translator.")
     files = expansion(with_definition(task.spec, parts[catalog.DEFINITION], "model"), [])
     return {name: text for name, text in rest.items() if name not in task.gate.files("frontend")} | files
 
@@ -82,6 +82,8 @@ def _refuse_escalation(task: Task) -> str | None:
     return None
 
 
+# For the frameworks in whose models a workspace can expand an op.
+EXPANSIONS = {"onnx": _onnx_expansions, "pytorch": frontend_pytorch.expansions}
 FRONTEND = Agent(
     "frontend",
     ("add-fe-op",),

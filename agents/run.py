@@ -122,7 +122,7 @@ class Run:
         asked = repr(
             [job.spec.types, job.options.model_dump(include={"stages", "cuts", "for_speed", "full", "commit", "tune"})]
         )
-        return self.target.fingerprint(job.spec), job.spec.op, own or "", asked
+        return self.target.fingerprint(job.spec), job.spec.op, own or "", job.spec.reference or "", asked
 
 
 def _thread(job: Job, attempt: int) -> RunnableConfig:

@@ -16,7 +16,6 @@ from ..tools.spec import Frozen
 
 TASKS = Path(__file__).with_name("tasks")
 SOLUTIONS = Path(__file__).with_name("solutions")
-PIPELINE = "pipeline"
 
 Kind = Literal["write", "repair", "bug", "no_change", "escalate", "impossible"]
 

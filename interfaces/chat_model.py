@@ -71,7 +71,7 @@ def _tools(chat: Conversation) -> list[BaseTool]:
     @tool
     def status(op: str = "") -> str:
         """Which parts of an op the workspace holds; with no op, of all its ops. Runs nothing."""
-        return json.dumps(chat.status([chat.names.resolve(op)] if op else []))
+        return json.dumps(chat.status([chat.names.for_status(op)] if op else []))
 
     @tool
     def verify(full: bool = False) -> str:

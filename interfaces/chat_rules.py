@@ -55,7 +55,7 @@ class Rules:
             chat.resume()
         elif first == "status":
             named = [word for word in words[1:] if word.lower() not in {*ARTICLES, *NOUNS, "of", "for", "and", ","}]
-            chat.status([chat.names.resolve(word) for word in named])
+            chat.status([chat.names.for_status(word) for word in named])
         elif formula_in(STAGE_PHRASE.sub(" ", text).strip()) is not None:
             chat.enable(parse(text, chat.names))
         elif asked := ANALYZE.match(text):

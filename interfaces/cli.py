@@ -55,6 +55,10 @@ def enable(
         typer.Option(metavar="LIST", help="all, or some of core,frontend,cpu,gpu,fusion; also for an op that works."),
     ] = None,
     inputs: Annotated[Path | None, typer.Option(metavar="FILE.npz", help="Real inputs for the model.")] = None,
+    reference: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.py", help="A NumPy function that a custom op must match."),
+    ] = None,
     every: Annotated[bool, typer.Option("--all", help="Every op of the framework that fails today.")] = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -81,14 +85,19 @@ def enable(
     from ..tools.targets import is_checkout
     from .op_names import OpNames
     from .progress import watch
-    from .requests import Request, parse_arguments, parse_stages
+    from .requests import Request, parse_arguments, parse_stages, parse_with_reference
 
     if bool(request) == every:
         raise RequestError("Give either a request, such as an op's name, or --all. See --help.")
     if every and is_checkout(into):
         raise RequestError("--all is for a workspace. In a checkout each op gets a branch, so name the ops.")
     asked = () if stages is None else parse_stages(stages)
-    wanted = parse_arguments(request, OpNames(source.lower(), into)) if request else Request(())
+    if reference and is_checkout(into):
+        raise RequestError("--reference is for a workspace. In a checkout, a new op needs its .onnxtxt definition.")
+    if reference:
+        wanted = parse_with_reference(request or [], OpNames(into=into), reference)
+    else:
+        wanted = parse_arguments(request, OpNames(source.lower(), into)) if request else Request(())
     limits = {"steps": max_steps, "tokens": max_tokens, "seconds": max_seconds}
     options = Options(
         into=into,
@@ -130,24 +139,21 @@ def verify(
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="Replay the cases of a report.")] = None,
 ) -> Outcome:
     """Rebuild a workspace and check every op in it."""
-    from .. import contribute, orchestrator
-    from ..tools.targets import is_checkout
+    from .. import sweep
     from .progress import watch
 
-    if is_checkout(folder):
-        return reported(watch(lambda progress: contribute.verify(folder, progress)))
-    return reported(watch(lambda progress: orchestrator.verify(folder, progress, full=full, seed=seed)))
+    return reported(watch(lambda progress: sweep.verify(folder, progress, full=full, seed=seed)))
 
 
 @app.command(epilog=EPILOG)
 def status(op: Annotated[str, typer.Argument(metavar="OP", help="The op's name.")], into: Into = WORKSPACE) -> Outcome:
     """Show which parts of an op exist."""
-    from ..tools.targets import checkout_status, is_checkout, open_target
+    from ..tools.targets import status_in
     from .op_names import OpNames
     from .render import show_status
 
-    name = op if is_checkout(into) else OpNames(into=into).resolve(op)  # a checkout may hold ops that no wheel knows
-    parts = checkout_status(into, name) if is_checkout(into) else open_target(into).status(name)
+    name = OpNames(into=into).for_status(op)
+    parts = status_in(into, name)
     show_status(screen(), name, parts)
     return Outcome(parts)
 

@@ -7,7 +7,7 @@ from typing import Any
 from ..tools.models.routing import Analysis
 from ..tools.options import Options
 from ..tools.report import STAGES, OpReport, Report
-from ..tools.targets import open_target
+from ..tools.targets import specs_in, status_in
 from .op_names import OpNames
 from .progress import watch
 from .render import show_report, show_status
@@ -76,9 +76,9 @@ class Conversation:
         return report
 
     def verify(self, full: bool = False) -> Report:
-        from .. import orchestrator
+        from .. import sweep
 
-        return self._keep(watch(lambda progress: orchestrator.verify(self.options.into, progress, full=full)))
+        return self._keep(watch(lambda progress: sweep.verify(self.options.into, progress, full=full)))
 
     def resume(self) -> Report:
         from .. import sweep
@@ -87,8 +87,7 @@ class Conversation:
 
     def status(self, ops: list[str]) -> dict[str, Any]:
         """The parts of these ops, or of all that the workspace holds."""
-        target = open_target(self.options.into)
-        statuses = {op: target.status(op) for op in ops or self.held()}
+        statuses = {op: status_in(self.options.into, op) for op in ops or self.held()}
         for op, status in statuses.items():
             show_status(self.screen, op, status)
         if not statuses:
@@ -96,7 +95,7 @@ class Conversation:
         return statuses
 
     def held(self) -> list[str]:
-        return [spec.op for spec in open_target(self.options.into).specs()]
+        return [spec.op for spec in specs_in(self.options.into)]
 
     def _offer(self, request: Request) -> None:
         self.offer = request if request.specs else None

@@ -72,6 +72,10 @@ class OpNames:
             hint += " For another framework's op, add --from. For an op of your own, give its .onnxtxt definition."
         raise RequestError(f"'{word[:80]}' is not {TITLES[names.source]} op.{hint}")
 
+    def for_status(self, word: str) -> str:
+        """A checkout may hold ops that no wheel knows."""
+        return word if self._into and targets.is_checkout(self._into) else self.resolve(word)
+
     def similar(self, word: str, cutoff: float = 0.7) -> list[str]:
         name = spelling(word).rpartition(".")[2].replace("_", "")
         keys = difflib.get_close_matches(name, self._index, cutoff=cutoff)

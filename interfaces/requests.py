@@ -14,7 +14,7 @@ from ..tools.spec import OpSpec
 from .formulas import formula_in, spec_from_formula
 from .op_names import SCOPE, OpNames
 from .sentences import ops_in, source_in
-from .spec_files import READERS, read_spec
+from .spec_files import READERS, read_spec, read_with_reference
 
 if TYPE_CHECKING:
     from ..agents.session import Guest
@@ -65,6 +65,15 @@ def parse_arguments(arguments: Sequence[str], names: OpNames) -> Request:
     if len(words) == 1 and " " in words[0]:
         return parse(words[0], names, files)
     return parse(" ".join(["enable", *words]), names, files)
+
+
+def parse_with_reference(arguments: Sequence[str], names: OpNames, reference: Path) -> Request:
+    """One custom op, and perhaps a model that uses it."""
+    model = [each for each in arguments if is_model(each, names) or each.lower().endswith(".npz")]
+    if len(ops := [each for each in arguments if each not in model]) != 1:
+        raise RequestError("--reference is for one custom op. Give its spec file, or a name: com.example.MyOp.")
+    rest = parse_arguments(model, names) if model else Request(())
+    return rest._replace(specs=(read_with_reference(ops[0], reference),))
 
 
 def parse(text: str, names: OpNames, files: Sequence[str] = ()) -> Request:

@@ -3,8 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,6 +23,7 @@ from pydantic import (
 
 from ..tools.errors import RequestError
 from ..tools.frameworks.onnx.definition import spec_from_definition, with_definition
+from ..tools.frameworks.onnx.signature import spec_from_reference, with_reference
 from ..tools.spec import OpSpec
 from .op_names import OpNames, spelling
 from .sentences import ops_in
@@ -97,8 +98,34 @@ class Description(BaseModel):
 
 
 def read_spec(path: Path, revises: bool = False) -> OpSpec:
-    try:
+    with _faults_of(path):
         return _derive(READERS[path.suffix.lower()](_text(path)), revises)
+
+
+def read_with_reference(op: str, reference: Path) -> OpSpec:
+    """`op` is a custom op's name, or the path of its spec file."""
+    with _faults_of(reference):
+        source = _text(reference.expanduser())
+    with _faults_of(path := Path(op).expanduser()):
+        reader = READERS.get(path.suffix.lower())
+        given = reader(_text(path)) if reader else Description(name=op)
+        if not given.definition and not given.op:
+            raise RequestError("it names no op.")
+        defined = _derive(given, revises=False) if given.definition else None
+        if defined.standard if defined else OpNames().find(given.op):
+            raise RequestError("ONNX has this op, and is its reference. A custom one needs a domain: com.example.MyOp.")
+        if defined:
+            return with_reference(defined, source)
+        spec = spec_from_reference(given.op, source, given.types, given.doc)
+        _check_agreement(given, spec)
+        return spec
+
+
+@contextmanager
+def _faults_of(path: Path) -> Iterator[None]:
+    try:
+        yield
+        return
     except ValidationError as error:
         cause = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'the spec'}: {e['msg']}" for e in error.errors()[:3])
     except UnicodeDecodeError:
@@ -186,7 +213,7 @@ def _derive(given: Description, revises: bool) -> OpSpec:
         close = names.similar(given.op)
         raise RequestError(
             f"ONNX has no op '{given.op[:80]}' and the file holds no definition, so there is no reference to check "
-            "against. Add the op as a function in ONNX's text syntax."
+            "against. Add the op as a function in ONNX's text syntax, or give --reference."
             + (f" Or did you mean {', '.join(close)}?" if close else "")
         )
     _check_agreement(given, spec)

@@ -12,6 +12,7 @@ def isolated(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPWRIGHT_CACHE", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"))
         patch.setenv("OPWRIGHT_CATALOG", str(base / "catalog"))
+        patch.delenv("OPWRIGHT_INSTALLER", raising=False)
         for name in [name for name in os.environ if name.startswith(("OPENAI_", "OPWRIGHT_MODEL"))]:
             patch.delenv(name)
         yield

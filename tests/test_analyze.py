@@ -200,7 +200,7 @@ def test_enable_takes_every_kind_of_model(word):
 
 
 def test_a_missing_extra_gives_the_line_that_installs_it(monkeypatch):
-    monkeypatch.setattr("opwright.tools.models.source.find_spec", lambda _: None)
+    monkeypatch.setattr("opwright.tools.extras.find_spec", lambda _: None)
     with pytest.raises(Blocked, match=r"pip install 'opwright\[hub\]'$"):
         locate("org/name")
 

@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from opwright.tools import extras
+from opwright.tools.errors import Blocked
 
 BIN = Path(__file__).parent.parent / "bin"
 PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
@@ -154,3 +156,13 @@ def test_a_scheduler_brings_the_dask_extra(clone):
         "installing opwright[dask]"
         in call(clone / "bin/opwright", "eval", "--scheduler=here", OPWRIGHT_NO_OPENCL="1").stderr
     )
+
+
+def test_an_extra_that_a_running_command_asks_for_is_installed(clone, monkeypatch):
+    monkeypatch.setattr(extras, "find_spec", lambda _: (clone / ".venv/dask.stamp").exists())
+    with pytest.raises(Blocked, match=r"-m pip install 'opwright\[dask\]'$"):
+        extras.require("dask", "This")
+    for name, value in (ENV | {"OPWRIGHT_INSTALLER": str(clone / "bin/opwright")}).items():
+        monkeypatch.setenv(name, value)
+    extras.require("dask", "This")
+    assert builds(clone) == 1

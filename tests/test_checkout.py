@@ -12,7 +12,7 @@ from opwright.tools.errors import RequestError
 from opwright.tools.frameworks import framework
 from opwright.tools.frameworks.onnx.definition import spec_from_definition
 from opwright.tools.options import Options
-from opwright.tools.targets import checkout_status
+from opwright.tools.targets import status_in
 from opwright.tools.targets.checkout.counting import count_tests
 from opwright.tools.targets.checkout.tree import Tree, matches, without_comments
 from scripted import GIVE_UP, contents, git
@@ -65,8 +65,8 @@ def test_an_op_gets_a_branch_and_is_blocked_without_a_build(checkout):
     assert "opwright.build" in op.reason and "cmake" in work.validation.commands[0]
     assert {name: stage.result for name, stage in op.stages.items() if stage.result != "skipped"} == {"core": "blocked"}
     assert [part for part, present in work.parts.items() if not present] == ["docs"]
-    assert checkout_status(worktree, "Ripple") == {"target": "onnx", "parts": work.parts}
-    assert not any(checkout_status(checkout, "Ripple")["parts"].values())
+    assert status_in(worktree, "Ripple") == {"target": "onnx", "parts": work.parts}
+    assert not any(status_in(checkout, "Ripple")["parts"].values())
     assert len(work.commits) == len(work.patches) == len([s for s in work.steps.values() if s.author == "draft"]) >= 3
     assert users() == before and not git(worktree, "status", "--porcelain")
 
@@ -266,7 +266,7 @@ def test_a_model_is_held_to_the_gate_and_its_repair_joins_its_commit(checkout, m
 
 def test_a_folder_that_git_does_not_track_is_refused_with_the_fix(tmp_path):
     (tmp_path / "onnx/defs").mkdir(parents=True)
-    assert not any(checkout_status(tmp_path, "Relu")["parts"].values())
+    assert not any(status_in(tmp_path, "Relu")["parts"].values())
     with pytest.raises(RequestError, match="git init"):
         enable(tmp_path)
 

@@ -59,7 +59,7 @@ def test_help_imports_nothing_heavy_and_telemetry_is_off() -> None:
         ("--json enable", "Give either a request"),
         ("enabel Gelu --json", "enabel"),
         ("enable Gelu --json --all", "Give either a request"),
-        ("enable Gelu --json --reference f.py", "--reference"),
+        ("enable Gelu Det --json --reference f.py", "--reference is for one custom op"),
         ("enable Gelo --json", "Did you mean Gelu"),
         ("enable Gelu --stages tpu --json", "list of stages"),
         ("enable Gelu --max-steps 0 --json", "--max-steps"),

@@ -153,7 +153,7 @@ def test_what_needs_no_code_gets_one_short_comment(github, fields, answer):
 
 
 def test_a_framework_whose_extra_is_absent_gets_its_install_line(github, monkeypatch):
-    monkeypatch.setattr("opwright.tools.frameworks.find_spec", lambda name: name == "onnx")
+    monkeypatch.setattr("opwright.tools.extras.find_spec", lambda _: None)
     source = event(body=LOG.format("aten::lgamma"))
     run(source)
     publish(source)

@@ -14,7 +14,7 @@ from opwright.evals.task import all_tasks
 from opwright.tools.errors import RequestError
 from opwright.tools.frameworks import framework
 from opwright.tools.options import Options
-from opwright.tools.targets import checkout_status
+from opwright.tools.targets import status_in
 from opwright.tools.targets.onnx_mlir import reading
 from opwright.tools.targets.onnx_mlir.drafts import UNARY
 from scripted import GIVE_UP, SQUARE, contents, git, spec
@@ -24,7 +24,7 @@ ONNX = framework("onnx")
 
 
 def present(op):
-    return {part for part, exists in checkout_status(ROOT, op)["parts"].items() if exists}
+    return {part for part, exists in status_in(ROOT, op)["parts"].items() if exists}
 
 
 def enable(into, op, **options):

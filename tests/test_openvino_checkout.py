@@ -20,7 +20,7 @@ from opwright.tools.frameworks import framework
 from opwright.tools.frameworks.onnx.definition import spec_from_definition
 from opwright.tools.options import Options
 from opwright.tools.report import STAGES, OpReport, StageReport
-from opwright.tools.targets import checkout_status
+from opwright.tools.targets import status_in
 from opwright.tools.targets.checkout.project import PLACEHOLDER, Proof
 from opwright.tools.targets.checkout.tree import matches
 from opwright.tools.targets.extension.skeleton.testing import opencl
@@ -58,7 +58,7 @@ def huber():
 
 
 def present(op):
-    return {part for part, exists in checkout_status(ROOT, op)["parts"].items() if exists}
+    return {part for part, exists in status_in(ROOT, op)["parts"].items() if exists}
 
 
 def test_status_finds_each_frontend_and_plugin_of_a_finished_op():
@@ -76,7 +76,7 @@ def test_status_ignores_comments_longer_names_and_rows_that_say_no(op):
 @pytest.mark.parametrize("op", ["", "a b", "../Erf", "Erf|.*", "Érf"])
 def test_status_refuses_what_is_no_name(op):
     with pytest.raises(RequestError, match="not the name"):
-        checkout_status(ROOT, op)
+        status_in(ROOT, op)
 
 
 def test_the_drafts_write_all_five_stages(huber):

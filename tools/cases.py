@@ -2,11 +2,15 @@
 
 import re
 import reprlib
+import zipfile
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .errors import RequestError
 
 Array = NDArray[Any]
 # A model is ONNX, unless it is text whose first line names the workspace's testing/ module that reads the rest.
@@ -75,6 +79,14 @@ class Suite:
             "types": len({case.type for case in self.cases}),
             "attributes": len({repr(sorted(case.attributes.items())) for case in self.cases}),
         }
+
+
+def read_inputs(path: Path) -> dict[str, Array]:
+    try:
+        with np.load(path.expanduser()) as stored:
+            return dict(stored)
+    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise RequestError(f"{path} is not an .npz file of plain arrays, as numpy.savez writes: {error}") from error
 
 
 def is_float(dtype: np.dtype[Any]) -> bool:

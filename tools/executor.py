@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from importlib.util import find_spec
 from itertools import islice
 from typing import TypeVar
 
 from .errors import Blocked
+from .extras import require
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -62,8 +62,7 @@ def _end_with_parent() -> None:
 
 @contextmanager
 def _cluster(address: str) -> Iterator[Pool]:
-    if not find_spec("distributed"):
-        raise Blocked("--scheduler needs Dask. Install it with: pip install 'opwright[dask]'")
+    require("dask", "--scheduler")
     from distributed import Client, KilledWorker
 
     try:

@@ -50,6 +50,7 @@ class OpSpec(Frozen):
     broadcasts: bool = False
     definition: str | None = None  # an ONNX function, in ONNX's text syntax
     definition_source: Literal["schema", "decomposition", "user", "catalog", "model"] | None = None
+    reference: str | None = None  # the user's Python function, which takes the definition's place as the reference
     shares: str | None = None  # the op that holds its translation and its kernels, if that is another
 
     @property

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Sequence
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from ... import orchestrator
 from ...tools.errors import Blocked, RequestError
+from ...tools.extras import require
 from ...tools.gate import jobs
 from ...tools.gate.speed import TIMING
 from ...tools.options import Options
@@ -24,8 +24,7 @@ ROOM = jobs.Room(seconds=600, memory_mb=8192)
 
 def benchmark(only: Sequence[str], into: Path, seed: int, threads: int, progress: Progress) -> Results:
     chosen = _named(only)
-    if missing := [name for name in ("torch", "matplotlib") if not find_spec(name)]:
-        raise Blocked(f"The benchmark needs {' and '.join(missing)}: pip install 'opwright[bench]'")
+    require("bench", "The benchmark")
     specs = {each.op: each.spec() for each in chosen}
     options = Options(into=into, stages=("core", "frontend", "cpu", "fusion"))
     for op in orchestrator.enable(list(specs.values()), options, progress).ops:

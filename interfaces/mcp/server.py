@@ -13,11 +13,11 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from ... import analysis, orchestrator
+from ... import analysis, sweep
 from ...agents.loop import Finish
 from ...agents.skills import SKILLS, Skill, load_skill, page_tool
 from ...tools.options import Options
-from ...tools.targets import open_target
+from ...tools.targets import status_in
 from ...tools.toolbox import file_tools, stage_tools
 from ...tools.workspace import sandbox
 from ...tools.workspace.files import Files
@@ -69,8 +69,8 @@ def _run_tools(desk: Desk, into: Path) -> list[Callable[..., dict[str, Any]]]:
         return by_rules(Issue.parse(issue)).model_dump()
 
     def status(op: str) -> dict[str, Any]:
-        """Which parts of an op the workspace holds. Runs nothing."""
-        return open_target(into).status(OpNames(into=into).resolve(op))
+        """Which parts of an op the workspace or checkout holds. Runs nothing."""
+        return status_in(into, OpNames(into=into).for_status(op))
 
     def enable(ops: list[str], stages: str = "", write: bool = False, framework: str = "onnx") -> dict[str, Any]:
         """Make ops work in OpenVINO. Returns the report, or a stage for you to write.
@@ -95,7 +95,7 @@ def _run_tools(desk: Desk, into: Path) -> list[Callable[..., dict[str, Any]]]:
 
     def verify(full: bool = False) -> dict[str, Any]:
         """Rebuild the workspace from its files and check every op in it. full: every case, not a sample."""
-        return desk.start(lambda progress: orchestrator.verify(into, progress, full=full))
+        return desk.start(lambda progress: sweep.verify(into, progress, full=full))
 
     def finish(outcome: Literal["done", "no_change", "escalate", "impossible"], summary: str) -> dict[str, Any]:
         """End the open stage. Returns the gate's findings if it disagrees, or else the next stage or the report.

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from ...tools.errors import RequestError
 from .cues import cue
 
-MAX_BYTES = 300_000  # GitHub's 65,536 characters fit in any script
+MAX_BYTES = 2_000_000  # a whole log may come with it
 HIDDEN = re.compile(r"(?<!`)<!--.*?(?:-->|\Z)", re.DOTALL)
 COLOUR = re.compile(r"(?:\x1b|\\u001b|\\x1b|\N{REPLACEMENT CHARACTER})\[[\d;]*m")
 LINK_DEFINITION = re.compile(r"^ {0,3}\[[^\]\n]+\]: *(?:#|<>).*", re.MULTILINE)  # Markdown's other way to hide a remark
@@ -27,7 +27,9 @@ class Issue:
     def parse(cls, text: str) -> "Issue":
         """The first line is the title."""
         if len(text.encode(errors="replace")) > MAX_BYTES:
-            raise RequestError(f"The issue is larger than {MAX_BYTES:,} bytes, which is more than GitHub allows.")
+            raise RequestError(
+                f"The issue is larger than {MAX_BYTES:,} bytes. Keep the end of its log, where the error is."
+            )
         title, _, body = _plain(text).strip().partition("\n")
         if not title:
             raise RequestError("The issue is empty. Its first line is the title, and the rest is the body.")

@@ -9,7 +9,7 @@ from .source import CPP_TYPES, literal, render
 
 
 @dataclass
-class _Printer:
+class Printer:
     lowered: Lowered
     graph: Graph
     headers: set[str]
@@ -89,7 +89,7 @@ def _is_untyped(node: Node) -> bool:
 
 def translator(lowered: Lowered, accurate: bool = False) -> dict[str, str]:
     headers: set[str] = set()
-    bodies = [(graph.variant, _Printer(lowered, graph, headers, accurate).body()) for graph in lowered.graphs]
+    bodies = [(graph.variant, Printer(lowered, graph, headers, accurate).body()) for graph in lowered.graphs]
     inputs = list(zip(lowered.names()[1], lowered.spec.inputs, strict=True))
     return render(
         "translator.cpp",

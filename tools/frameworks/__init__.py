@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol, cast
 
 from ..cases import Case, Suite
-from ..errors import Blocked, RequestError
+from ..errors import RequestError
+from ..extras import require
 from ..spec import OpSpec
 
-PACKAGES = {"onnx": "onnx", "pytorch": "torch", "tensorflow": "tensorflow"}  # what each imports; its extra's name too
+PACKAGES = {"onnx": None, "pytorch": "torch", "tensorflow": "tensorflow"}  # each with the extra that it needs
 
 
 class Framework(Protocol):
@@ -30,6 +30,6 @@ def framework(name: str) -> Framework:
     """Each is FRAMEWORK in its package's framework.py, which is slow to import."""
     if name not in PACKAGES:
         raise RequestError(f"'{name}' is not a framework. Give one of {', '.join(PACKAGES)}.")
-    if not find_spec(package := PACKAGES[name]):
-        raise Blocked(f"Ops from {name} need an extra. Install it with: pip install 'opwright[{package}]'")
+    if extra := PACKAGES[name]:
+        require(extra, f"An op from {name}")
     return cast(Framework, import_module(f".{name}.framework", __package__).FRAMEWORK)

@@ -106,7 +106,7 @@ def _read(folder: Path, index: int, steps: int, missing: str) -> Result:
     result = Result()
     for step in range(steps):
         path = folder / f"{index}-{step}.json"
-        if not _is_plain_file(path):
+        if not is_plain_file(path, folder.parent):
             return Result(missing)
         try:
             result.facts |= json.loads(path.read_bytes())
@@ -114,19 +114,22 @@ def _read(folder: Path, index: int, steps: int, missing: str) -> Result:
                 result.error = errors_in(NOISE.sub("", str(result.facts["error"])), 2500).strip() or "it failed"
                 break
             if "counts" in result.facts:
-                result.outputs = _arrays(path.with_suffix(".npz"), result.facts["counts"])
+                result.outputs = _by_feed(arrays_in(path.with_suffix(".npz"), folder.parent), result.facts["counts"])
         except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:
             return Result(f"the process left a damaged result: {error}")
     return result
 
 
-def _arrays(path: Path, counts: list[int]) -> list[list[Array]]:
-    if not _is_plain_file(path):
+def arrays_in(path: Path, sandboxed: Path) -> list[Array]:
+    if not is_plain_file(path, sandboxed):
         raise ValueError("no outputs")
     with np.load(path) as stored:
         if sum(member.file_size for member in stored.zip.infolist()) > MOST_RESULT_BYTES:
             raise ValueError("the outputs are too large")
-        arrays = [stored[name] for name in stored.files]
+        return [stored[name] for name in stored.files]
+
+
+def _by_feed(arrays: list[Array], counts: list[int]) -> list[list[Array]]:
     if len(arrays) != sum(counts):
         raise ValueError("outputs are missing")
     return [[_unpacked(arrays.pop(0)) for _ in range(count)] for count in counts]
@@ -147,9 +150,7 @@ def packed(value: Array) -> Array:
     return value.view(BFLOAT16) if value.dtype == "bfloat16" else value
 
 
-def _is_plain_file(path: Path) -> bool:
-    return (
-        path.resolve() == path.parent.parent.resolve() / "results" / path.name
-        and path.is_file()
-        and path.stat().st_size < MOST_RESULT_BYTES
-    )
+def is_plain_file(path: Path, sandboxed: Path) -> bool:
+    """A link that was left in the folder `sandboxed` could lead to a file that its maker may not read."""
+    unlinked = path.resolve() == sandboxed.resolve() / path.relative_to(sandboxed)
+    return unlinked and path.is_file() and path.stat().st_size < MOST_RESULT_BYTES

@@ -1,6 +1,6 @@
-"""A sandboxed worker that stays, so that PyTorch's seconds of start-up are spent once and not in every job.
+"""A sandboxed worker that stays, so that its start-up is spent once and not in every job.
 
-Its jobs share one sandbox, where one could tamper with the next. So it serves only runs in which no model writes code.
+Its jobs share one sandbox, where one could tamper with the next. So it runs no code that a model writes in this run.
 """
 
 import os

@@ -4,10 +4,10 @@ import os
 import re
 import zipfile
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 
-from ..errors import Blocked, RequestError
+from ..errors import RequestError
+from ..extras import require
 from .routing import Kind
 
 FLAG = "--trust-remote-code"
@@ -18,12 +18,12 @@ LOG_SUFFIXES = (".log", ".txt", ".md")
 FOLDER_MARKS = ("saved_model.pb", "config.json")
 PICKLE = re.compile(rb"\x80[\x02-\x05]")
 HUB_ID = re.compile(r"(?:(?:https?://?)?(?:huggingface|hf)\.co/)?(\w[\w.-]{0,95}(?:/\w[\w.-]{0,95})?)(?:/tree/main)?/?")
-EXTRAS: dict[Kind, tuple[str, str]] = {  # a module that the kind needs, and the extra that brings it
-    "transformers": ("transformers", "hub"),
-    "exported": ("torch", "torch"),
-    "torchscript": ("torch", "torch"),
-    "pickle": ("torch", "torch"),
-    "saved-model": ("tensorflow", "tensorflow"),
+EXTRAS: dict[Kind, str] = {
+    "transformers": "hub",
+    "exported": "torch",
+    "torchscript": "torch",
+    "pickle": "torch",
+    "saved-model": "tensorflow",
 }
 
 
@@ -52,15 +52,6 @@ class Source:
         return sum(file.stat().st_size for file in files if file.is_file() and ".git" not in file.parts)
 
 
-def install_line(extra: str) -> str:
-    return f"pip install 'opwright[{extra}]'"
-
-
-def require(module: str, extra: str, what: str) -> None:
-    if not find_spec(module):
-        raise Blocked(f"{what} needs an extra. Install it with: {install_line(extra)}")
-
-
 def hub_id(text: str) -> str | None:
     """The repository that `text` names, unless it looks like the path of something that is missing."""
     found = HUB_ID.fullmatch(text)
@@ -85,14 +76,14 @@ def locate(model: str | Path, trusted: bool = False) -> Source:
         path = path.parent if path.name in FOLDER_MARKS else path
         source = Source(name, _kind(name, path, trusted), path.resolve(), trusted)
     elif repository := hub_id(name):
-        require("huggingface_hub", "hub", f"{name} does not exist here, and a Hugging Face model")
+        require("hub", f"{name} does not exist here, and a Hugging Face model")
         from .hub import fetch
 
         source = fetch(name, repository, trusted)
     else:
         raise RequestError(f"{name[:300]} does not exist.")
     if source.kind in EXTRAS:
-        require(*EXTRAS[source.kind], name)
+        require(EXTRAS[source.kind], name)
     return source
 
 

@@ -3,7 +3,6 @@
 import os
 import shutil
 import time
-import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..cases import Array
+from ..cases import Array, read_inputs
 from ..errors import Blocked, RequestError
 from ..gate import jobs
 from ..gate.model_check import MEMORY_MB, differs
@@ -70,7 +69,7 @@ class Trials:
         if packages and not packages.is_dir():
             raise RequestError(f"{packages} is no folder. Make one with: pip install --target {packages} PACKAGE")
         self.source, self.packages = source, packages and packages.resolve()
-        self.given = _read_inputs(inputs) if inputs else None
+        self.given = read_inputs(inputs) if inputs else None
         self.profile = describe(source)
         self.reference_name = REFERENCES.get(source.kind, "PyTorch")
 
@@ -243,14 +242,6 @@ def _relative_error(got: Array, expected: Array) -> float:
     finite = np.isfinite(expected)
     error = np.linalg.norm(got[finite] - expected[finite]) / max(float(np.linalg.norm(expected[finite])), 1e-30)
     return float(f"{error:.2g}") if error < 1 else 1.0
-
-
-def _read_inputs(path: Path) -> dict[str, Array]:
-    try:
-        with np.load(path.expanduser()) as stored:
-            return dict(stored)
-    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise RequestError(f"{path} is not an .npz file of plain arrays, as numpy.savez writes: {error}") from error
 
 
 def _memory() -> int:

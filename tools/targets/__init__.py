@@ -25,7 +25,9 @@ def project_of(path: Path) -> "Project":
     return cast("Project", import_module(f"{__name__}.{package}.project").PROJECT)
 
 
-def checkout_status(path: Path, op: str) -> dict[str, Any]:
+def status_in(path: Path, op: str) -> dict[str, Any]:
+    if not is_checkout(path):
+        return Extension(path).status(op)
     from .checkout.tree import Tree
 
     project = project_of(path)

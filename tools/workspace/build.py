@@ -3,6 +3,7 @@
 import importlib.metadata
 import importlib.util
 import os
+import posixpath
 import re
 import shutil
 import subprocess
@@ -11,7 +12,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
@@ -46,15 +47,15 @@ class BuildError(Exception):
 @cache
 def compiler() -> str:
     """The compiler's version line."""
-    if not shutil.which(_cxx()):
+    if not shutil.which(cxx()):
         installers = {
             "dnf": "sudo dnf install gcc-c++",
             "pacman": "sudo pacman -S gcc",
             "zypper": "sudo zypper install gcc-c++",
         }
         command = next((line for tool, line in installers.items() if shutil.which(tool)), "sudo apt-get install g++")
-        raise Blocked(f"There is no C++ compiler ({_cxx()} is not on the PATH). Install one with: {command}")
-    return subprocess.run([_cxx(), "--version"], capture_output=True, text=True).stdout.partition("\n")[0]
+        raise Blocked(f"There is no C++ compiler ({cxx()} is not on the PATH). Install one with: {command}")
+    return subprocess.run([cxx(), "--version"], capture_output=True, text=True).stdout.partition("\n")[0]
 
 
 def openvino_dir() -> Path:
@@ -72,7 +73,7 @@ def openvino_version() -> str:
 @cache
 def sanitizer_env() -> dict[str, str] | None:
     """What a Python process needs in order to load a sanitized library, or None when the runtimes are absent."""
-    asked = ([_cxx(), f"-print-file-name={name}"] for name in ("libasan.so", "libstdc++.so", "libubsan.so"))
+    asked = ([cxx(), f"-print-file-name={name}"] for name in ("libasan.so", "libstdc++.so", "libubsan.so"))
     paths = [Path(subprocess.run(command, capture_output=True, text=True).stdout.strip()) for command in asked]
     if not all(path.is_absolute() for path in paths):
         return None
@@ -95,7 +96,7 @@ def compile_all(tree: Tree, sources: Sequence[str], sanitize: bool = False) -> l
         # The compiler sees only these files, so the key covers all that the object can depend on.
         path, seen = PurePosixPath(source), _with_headers(tree, source)
         flags = ["-O0"] if RUNS_ONCE.match(path.name) else SANITIZE if sanitize and path.parts[0] == "ops" else ["-O2"]
-        command = [_cxx(), *FLAGS, *flags, "-isystem", str(openvino_dir() / "include"), "-c", source, "-o", "out"]
+        command = [cxx(), *FLAGS, *flags, "-isystem", str(openvino_dir() / "include"), "-c", source, "-o", "out"]
         return _made(command, {path: text.encode() for path, text in seen.items()})
 
     with ThreadPoolExecutor(8) as pool:
@@ -108,7 +109,7 @@ def link(objects: Sequence[Path], sanitize: bool = False) -> Path:
     if any(b"dnnl_" in path.read_bytes() for path in objects):
         needed += ["-ldnnl", "-fopenmp"]
     runtime = ["-fsanitize=address,undefined"] if sanitize else ["-Wl,-z,defs"]
-    command = [_cxx(), "-shared", *map(str, objects), "-o", "out", f"-L{libs}", *needed, "-lm", *LINK_FLAGS]
+    command = [cxx(), "-shared", *map(str, objects), "-o", "out", f"-L{libs}", *needed, "-lm", *LINK_FLAGS]
     return _made([*command, *runtime], {}, readable=(cache_dir("objects"),))
 
 
@@ -125,7 +126,7 @@ def vector_report(tree: Tree, source: str) -> str:
     """What the compiler made of each loop in a source file, and the maths that it calls one element at a time."""
     flags = [*FLAGS, "-O2", "-fopt-info-vec-optimized-missed=out", "-isystem", str(openvino_dir() / "include")]
     files = {path: text.encode() for path, text in _with_headers(tree, source).items()}
-    notes = _made([_cxx(), *flags, "-c", source, "-o", "object"], files).read_text(errors="replace")
+    notes = _made([cxx(), *flags, "-c", source, "-o", "object"], files).read_text(errors="replace")
     loops: dict[int, int] = {}
     causes: dict[str, None] = {}
     for line, text in re.findall(rf"^{re.escape(source)}:(\d+):\d+: \w+: +(.*)", notes, re.MULTILINE):
@@ -149,16 +150,19 @@ def prune() -> None:
 
 def _with_headers(tree: Tree, source: str) -> dict[str, str]:
     """A source, and the headers beside it or in support/ that it names, or that those name."""
-    folders = {PurePosixPath(source).parent, PurePosixPath("support")}
-    headers = [path for path in map(PurePosixPath, sorted(tree)) if path.suffix in (".hpp", ".h")]
-    seen = [source]
+    folders, seen = {posixpath.dirname(source), "support"}, [source]
     for reader in seen:
-        named = set(re.findall(r"[\w.-]+\.h(?:pp)?\b", tree[reader]))
-        seen += [str(h) for h in headers if h.parent in folders and h.name in named and str(h) not in seen]
+        named = {posixpath.join(folder, name) for folder in folders for name in _headers_named(tree[reader])}
+        seen += sorted(path for path in named if path in tree and path not in seen)
     return {path: tree[path] for path in seen}
 
 
-def _cxx() -> str:
+@lru_cache(maxsize=4096)
+def _headers_named(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"(?<![\w.-])[\w.-]+\.h(?:pp)?\b", text))
+
+
+def cxx() -> str:
     return os.environ.get("CXX") or "g++"
 
 

@@ -46,8 +46,7 @@ def spec_from_definition(text: str, *, types: Sequence[str] = (), doc: str = "",
             definition_source="user",
         )
     except pydantic.ValidationError as error:
-        problem = error.errors()[0]
-        raise RequestError(f"{problem['input']!r} cannot be a name here: use letters, digits and _.") from error
+        raise bad_name(error) from error
     if not domain:
         spec = spec.model_copy(update={"version": _opsets(function).get("", 1)})
     return with_shape_rules(_with_types(spec, function, types))
@@ -96,6 +95,20 @@ def parse(text: str) -> onnx.FunctionProto:
     return function
 
 
+def bad_name(error: pydantic.ValidationError) -> RequestError:
+    return RequestError(f"{error.errors()[0]['input']!r} cannot be a name here: use letters, digits and _.")
+
+
+def type_names(wanted: Sequence[str]) -> list[str]:
+    """NumPy's, for types as people spell them."""
+    aliases = {re.sub(r"tensor\((\w+)\)", r"\1", text): name for text, name in schemas.TYPE_NAMES.items()}
+    aliases |= {"f32": "float32", "f16": "float16", "bf16": "bfloat16", "f64": "float64", "half": "float16"}
+    wanted = [aliases.get(name, name) for name in (re.sub(r"tensor\((\w+)\)", r"\1", text.lower()) for text in wanted)]
+    if unknown := set(wanted) - set(schemas.TYPE_NAMES.values()):
+        raise RequestError(f"{unknown.pop()} is not a type that opwright can check.")
+    return wanted
+
+
 def _opsets(function: onnx.FunctionProto) -> dict[str, int]:
     return {opset.domain: opset.version for opset in function.opset_import}
 
@@ -131,11 +144,7 @@ def _attributes(function: onnx.FunctionProto) -> list[Attribute]:
 
 def _with_types(spec: OpSpec, function: onnx.FunctionProto, wanted: Sequence[str]) -> OpSpec:
     """A function has no types, so try them: each input is either of the main type, or a mask."""
-    aliases = {re.sub(r"tensor\((\w+)\)", r"\1", text): name for text, name in schemas.TYPE_NAMES.items()}
-    aliases |= {"f32": "float32", "f16": "float16", "bf16": "bfloat16", "f64": "float64", "half": "float16"}
-    wanted = [aliases.get(name, name) for name in (re.sub(r"tensor\((\w+)\)", r"\1", text.lower()) for text in wanted)]
-    if unknown := set(wanted) - set(schemas.TYPE_NAMES.values()):
-        raise RequestError(f"{unknown.pop()} is not a type that opwright can check.")
+    wanted = type_names(wanted)
     # A fraction in the definition would be cut off in an integer type, which its author cannot have meant.
     fractions = any(a.type == "float" for a in spec.attributes) or re.search(r"\d\.\d*[1-9]|e-\d", _constants(function))
     candidates = wanted or [*FLOATS, *(() if fractions else ("int32", "int64"))]

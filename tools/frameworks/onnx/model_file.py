@@ -1,6 +1,5 @@
 """A user's ONNX model: its nodes, inputs for it, and single nodes cut out of it."""
 
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +12,7 @@ from google.protobuf.message import DecodeError
 from onnx import numpy_helper
 from onnx.external_data_helper import ExternalDataInfo, uses_external_data
 
-from ...cases import Array, is_float
+from ...cases import Array, is_float, read_inputs
 from ...errors import RequestError
 from ...spec import OpSpec
 from .models import make_model, type_of
@@ -43,16 +42,12 @@ class ModelFile:
         self.opsets = {opset.domain: opset.version for opset in self.proto.opset_import}
         self.nodes = list(self.proto.graph.node)
         self.outputs = [value.name for value in self.proto.graph.output]
-        self._defined = [spec for spec in defined if not spec.standard and spec.definition and spec.op in self.ops]
+        self._defined = [s for s in defined if not s.standard and s.definition_source == "user" and s.op in self.ops]
 
     @cached_property
     def ops(self) -> set[str]:
         """Those in subgraphs too."""
         return {op_of(node) for graph in _graphs(self.proto.graph) for node in graph.node}
-
-    @property
-    def inner_ops(self) -> set[str]:
-        return {op_of(node) for graph in list(_graphs(self.proto.graph))[1:] for node in graph.node}
 
     @cached_property
     def data_files(self) -> set[Path]:
@@ -73,13 +68,7 @@ class ModelFile:
         if given is None:
             rng = np.random.default_rng(0)
             return {port.name: _generated(rng, port) for port in ports}
-        try:
-            with np.load(given.expanduser()) as stored:
-                arrays = dict(stored)
-        except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
-            raise RequestError(
-                f"{given} is not an .npz file of plain arrays, as numpy.savez writes: {error}"
-            ) from error
+        arrays = read_inputs(given)
         if list(arrays) == [f"arr_{index}" for index in range(len(ports))]:
             arrays = {port.name: value for port, value in zip(ports, arrays.values(), strict=True)}
         if absent := [port.name for port in ports if port.name not in arrays]:

@@ -17,9 +17,11 @@ import onnx
 from onnx.reference import ReferenceEvaluator
 
 from ...cases import Array, Expected, is_float
+from ...errors import Blocked
 from ...spec import OpSpec
+from . import python_reference
 from .expand import expand
-from .models import inferred, type_of
+from .models import inferred, type_code, type_of
 
 APPROXIMATIONS: dict[str, float] = tomllib.loads(files(__package__).joinpath("approximations.toml").read_text())
 STEPS = {2: 2, 4: 16}  # rounding steps allowed, by the type's size: vector maths in f32 is a few steps off
@@ -39,9 +41,12 @@ class Reference:
         self._elementwise = spec.elementwise
         self._inputs = [name for name in model.graph.node[0].input if name]
         try:
-            self.model = inferred(model if spec.standard else expand(spec, model))
-            self._whole = ReferenceEvaluator(self.model)
+            declared = spec.reference and spec.definition_source != "user"  # a model's definition counts for nothing
+            self.model = _typed(spec, model) if declared else inferred(model if spec.standard else expand(spec, model))
+            given = ReferenceEvaluator(model, new_ops=[python_reference.as_op(spec)]) if spec.reference else None
+            self._whole = given or ReferenceEvaluator(self.model)
             in_steps = spec.standard and spec.elementwise and spec.definition_source == "schema"
+            in_steps = in_steps or bool(given and not declared)
             self._steps = ReferenceEvaluator(expand(spec, model)) if in_steps else self._whole
             self.output_types = [type_of(value) for value in self.model.graph.output]
         except Exception as error:  # ONNX raises a dozen unrelated types for an invalid model
@@ -106,6 +111,8 @@ class Reference:
                         (name, _widen(value, width)) for name, value in zip(node.output, results, strict=False) if name
                     )
                     stale.update(node.output)
+        except Blocked:
+            raise
         except Exception as error:
             raise Invalid(str(error)) from error
         return values
@@ -177,6 +184,15 @@ def as_the_plugin_holds(values: Array, dtype: np.dtype[Any], rounded: bool = Tru
         return values
     clipped = np.asarray(np.clip(values, np.finfo(np.float32).min, np.finfo(np.float32).max))
     return clipped.astype(np.float32) if rounded else clipped
+
+
+def _typed(spec: OpSpec, model: onnx.ModelProto) -> onnx.ModelProto:
+    """With the output types that the spec declares. Its inputs are all of the main type."""
+    typed = onnx.ModelProto.FromString(model.SerializeToString())
+    main = [*(v.type.tensor_type.elem_type for v in model.graph.input), *(t.data_type for t in model.graph.initializer)]
+    for value, port in zip(typed.graph.output, spec.outputs, strict=True):
+        value.type.tensor_type.elem_type = main[0] if port.type == "T" else type_code(port.type)
+    return typed
 
 
 def _is_real(value: Any) -> bool:

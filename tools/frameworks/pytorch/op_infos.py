@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
-from importlib.util import find_spec
 from itertools import islice, starmap
 from typing import Any, NamedTuple
 
@@ -15,7 +14,6 @@ import torch
 from filelock import FileLock
 from torch._ops import OpOverload
 
-from ...errors import Blocked
 from ...workspace.cache import cache_dir, digest, write_if_changed
 from .calls import TYPES, Call, Recorder, is_plain, name_of
 
@@ -37,8 +35,6 @@ class Source(NamedTuple):
 @cache
 def op_infos() -> dict[str, Any]:
     """Those whose results are not random. The import takes seconds."""
-    if not find_spec("expecttest"):
-        raise Blocked("PyTorch's test samples need an extra. Install it with: pip install 'opwright[torch]'")
     with quietly():
         from torch.testing._internal.common_methods_invocations import op_db
 

@@ -37,10 +37,8 @@ class Extension:
         Manifest.read(self.root)
 
     def specs(self) -> list[OpSpec]:
-        try:
-            return [OpSpec.model_validate_json(path.read_text(encoding="utf-8-sig")) for path in self._spec_files()]
-        except pydantic.ValidationError as error:
-            raise RequestError(f"A spec.json in {self.root / 'ops'} is damaged: {error}") from error
+        paths = sorted(self.root.glob("ops/*/spec.json"))
+        return [_parsed(layout.text_of(path), f"ops/{path.parent.name}") for path in paths]
 
     def status(self, op: str) -> dict[str, Any]:
         folder = self.root / "ops" / slug(op)
@@ -56,10 +54,10 @@ class Extension:
         return STAGE_FILES[stage]
 
     def read(self, spec: OpSpec) -> Parts:
-        for op, entry in Manifest.read(self.root).ops.items():
-            if entry.folder == _folder(spec) and op != spec.op:
-                raise RequestError(f"{spec.op} would share the folder {entry.folder} with {op}. Rename one of them.")
-        return layout.read_folder(self.root / _folder(spec))
+        parts = layout.read_folder(self.root / _folder(spec))
+        if "spec.json" in parts and (held := _parsed(parts["spec.json"], _folder(spec))).op != spec.op:
+            raise RequestError(f"{spec.op} would share the folder {_folder(spec)} with {held.op}. Rename one of them.")
+        return parts
 
     def written_by_model(self, spec: OpSpec) -> tuple[list[Stage], Origin | None]:
         entry = Manifest.read(self.root).ops.get(spec.op)
@@ -72,7 +70,7 @@ class Extension:
         manifest = Manifest.read(self.root) if whole else Manifest()
         fusion = Fusion(type=spec.type_name, nodes=0, faster=False) if "fusion.cpp" in parts else None
         manifest.ops[spec.op] = Entry(folder=_folder(spec), state="failed", route=None, authors={}, fusion=fusion)
-        return self._packed(tree, manifest, sanitize)
+        return self._packed(tree, manifest, sanitize, checked=spec)
 
     def as_built(self) -> Package:
         return self._packed({**self._shared(), **self._ops()}, Manifest.read(self.root))
@@ -235,9 +233,6 @@ class Extension:
     def _lock(self) -> FileLock:
         return FileLock(cache_dir("locks") / digest([str(self.root)]))
 
-    def _spec_files(self) -> list[Path]:
-        return sorted(self.root.glob("ops/*/spec.json"))
-
     def _shared(self) -> Tree:
         """What every op builds on: the workspace's own copy, which its owner may have changed."""
         fresh = {
@@ -258,7 +253,7 @@ class Extension:
         folder = f"ops/{slug(spec.shares)}" if spec.shares else None
         return layout.under(folder, layout.read_folder(self.root / folder)) if folder else {}
 
-    def _packed(self, tree: Tree, manifest: Manifest, sanitize: bool = False) -> Package:
+    def _packed(self, tree: Tree, manifest: Manifest, sanitize: bool = False, checked: OpSpec | None = None) -> Package:
         files = {
             path: text
             for path, text in tree.items()
@@ -267,14 +262,16 @@ class Extension:
             or "/" not in path
         }
         files |= {"manifest.json": manifest.text(), VERSION_STAMP: build.openvino_version()}
-        library = self._link(tree, sanitize).read_bytes()
+        library = self._link(tree, sanitize, checked).read_bytes()
         return {path: text.encode() for path, text in files.items()} | {LIBRARY: library}
 
-    def _link(self, tree: Tree, sanitize: bool = False) -> Path:
+    def _link(self, tree: Tree, sanitize: bool = False, checked: OpSpec | None = None) -> Path:
+        """The symbols of `checked` are looked at. Every other op has had, or will have, its own turn."""
         sources = list(layout.sources(tree))
         objects = build.compile_all(tree, sources, sanitize)
-        if not sanitize:
-            symbols.check([made for path, made in zip(sources, objects, strict=True) if path.startswith("ops/")], tree)
+        if checked and not sanitize:
+            own = f"{_folder(checked)}/"
+            symbols.check([made for path, made in zip(sources, objects, strict=True) if path.startswith(own)], tree)
         return build.link(objects, sanitize)
 
     def _build(self) -> None:
@@ -310,6 +307,13 @@ class Extension:
 
 def _folder(spec: OpSpec) -> str:
     return f"ops/{spec.slug}"
+
+
+def _parsed(text: str, folder: str) -> OpSpec:
+    try:
+        return OpSpec.model_validate_json(text)
+    except pydantic.ValidationError as error:
+        raise RequestError(f"The workspace's {folder}/spec.json is damaged: {error}") from error
 
 
 def _entry(change: Change, old: Entry | None) -> Entry:

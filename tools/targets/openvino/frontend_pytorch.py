@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ...drafts.graph import lower
 from ...drafts.table import NoDraft
-from ...drafts.translator import _Printer
+from ...drafts.translator import Printer
 from ...spec import FLOATS
 from ..checkout import lists
 from ..checkout.lists import places
@@ -110,7 +110,7 @@ class PyTorch:
         elif proof.report.ok and spec.definition:
             lowered = lower(spec, False, None)
             inputs, headers = lowered.names()[1], set()
-            body = _Printer(lowered, lowered.graphs[0], headers, accurate=False).body()
+            body = Printer(lowered, lowered.graphs[0], headers, accurate=False).body()
         else:
             raise NoDraft("it has no definition that passed the gate as an extension")
         lines = [re.sub(r" = (std::make_shared<.*);$", r" = context.mark_node(\1);", line) for line in body[:-1]]

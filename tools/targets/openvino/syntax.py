@@ -68,7 +68,7 @@ def _compile(root: Path, source: str, files: tuple[tuple[str, str], ...]) -> str
         folders = [Path(top, each) for each in _folders(source) for top in (folder, root)]
         includes = [f"-I{each}" for each in folders if each.is_dir()]
         wheel = ["-isystem", str(build.openvino_dir() / "include")]
-        command = [build._cxx(), *build.FLAGS, "-fsyntax-only", *includes, *wheel, source]
+        command = [build.cxx(), *build.FLAGS, "-fsyntax-only", *includes, *wheel, source]
         outcome = sandbox.run(command, sandbox.Policy(Path(folder), (root,), seconds=300))
     return "" if outcome.ok else outcome.stopped or outcome.output.replace(f"{folder}/", "").replace(f"{root}/", "")
 

@@ -25,9 +25,7 @@ def expanded(source: Any, recipes: Sequence[Recipe]) -> Iterator[Any]:
         model = onnx.load(source, "protobuf", load_external_data=False)
     elif isinstance(source, io.BytesIO):
         model = onnx.load_from_string(source.getvalue())
-    if not (in_file or isinstance(source, io.BytesIO)) or not (
-        model.functions or any(_uses(model, r) for r in recipes)
-    ):
+    if not (in_file or isinstance(source, io.BytesIO)) or not (model.functions or _used(model, recipes)):
         yield source
         return
     model = expand(model, recipes)
@@ -48,11 +46,12 @@ def expand(model: onnx.ModelProto, recipes: Sequence[Recipe]) -> onnx.ModelProto
     declared = {value.name for graph in _graphs(model.graph) for value in graph.value_info}
     own_scans = {node.output[0] for node in _nodes(model.graph) if node.op_type == "Scan"}
     for _ in range(MOST_DEPTH):
-        for recipe in recipes:
-            if _uses(model, recipe):
-                model = _inline(onnx.shape_inference.infer_shapes(model, data_prop=True), recipe)
-    if left := [recipe["op"] for recipe in recipes if _uses(model, recipe)]:
-        raise ValueError(f"{left[0]} cannot be expanded: ONNX cannot infer the types and shapes of its inputs.")
+        if not (left := _used(model, recipes)):
+            break
+        for recipe in left:
+            model = _inline(onnx.shape_inference.infer_shapes(model, data_prop=True), recipe)
+    if left := _used(model, recipes):
+        raise ValueError(f"{left[0]['op']} cannot be expanded: ONNX cannot infer the types and shapes of its inputs.")
     for graph in list(_graphs(model.graph))[::-1]:
         _replace(graph.value_info, [value for value in graph.value_info if value.name in declared])
         _compute_empty_constants(graph)
@@ -64,6 +63,11 @@ def expand(model: onnx.ModelProto, recipes: Sequence[Recipe]) -> onnx.ModelProto
             if size.HasField("dim_value") and size.dim_value == 0:
                 size.Clear()  # OpenVINO's passes crash on tensors that are known to be empty
     return model
+
+
+def _used(model: onnx.ModelProto, recipes: Sequence[Recipe]) -> list[Recipe]:
+    present = {node.op_type for body in [model.graph, *model.functions] for node in _nodes(body)}
+    return [recipe for recipe in recipes if recipe["op"] in present and _uses(model, recipe)]
 
 
 def _uses(model: onnx.ModelProto, recipe: Recipe) -> list[onnx.NodeProto]:

@@ -1,0 +1,43 @@
+"""The optional parts of an installation, and how one that is missing gets installed."""
+
+import importlib
+import os
+import shlex
+import subprocess
+import sys
+from importlib.metadata import distributions
+from importlib.util import find_spec
+
+from .errors import Blocked
+
+MODULES = {
+    "torch": ("torch", "expecttest", "onnxscript"),
+    "tensorflow": ("tensorflow",),
+    "hub": ("huggingface_hub", "transformers"),
+    "bench": ("torch", "matplotlib"),
+    "dask": ("distributed",),
+}
+
+
+def install_line(extra: str) -> str:
+    return f"{shlex.quote(sys.executable)} -m pip install 'opwright[{extra}]'"
+
+
+def require(extra: str, what: str) -> None:
+    """Under bin/opwright, which owns its environment, a missing extra is installed on the spot."""
+    if not _is_installed(extra) and (installer := os.environ.get("OPWRIGHT_INSTALLER")):
+        before = _versions()
+        subprocess.run([installer, "--install", extra], stdin=subprocess.DEVNULL)
+        importlib.invalidate_caches()
+        if replaced := sorted(name for name, _ in before - _versions() if name in sys.modules):
+            raise Blocked(f"The extra '{extra}' is installed, with another {replaced[0]}. Start opwright again.")
+    if not _is_installed(extra):
+        raise Blocked(f"{what} needs an extra. Install it with: {install_line(extra)}")
+
+
+def _is_installed(extra: str) -> bool:
+    return all(map(find_spec, MODULES[extra]))
+
+
+def _versions() -> set[tuple[str, str]]:
+    return {(each.name, each.version) for each in distributions()}
