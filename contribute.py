@@ -4,9 +4,7 @@ steps (what exists → draft → model → placeholder) → build → generated 
                                                       ↑_______ the model repairs ______│
 """
 
-import secrets
 import shlex
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -42,7 +40,7 @@ from .tools.targets.checkout.pull_request import TRAILER, pull_request
 from .tools.targets.checkout.settings import main_folder
 from .tools.targets.checkout.tree import Edits
 from .tools.targets.checkout.validation import Validator
-from .tools.workspace.cache import cache_dir, digest, write_if_changed
+from .tools.workspace.cache import cache_dir, digest, run_name, write_if_changed
 
 RESULTS = ("failed", "blocked", "passed", "skipped")  # the worst first
 PROOF = "extension.json"  # kept, since a rerun that has nothing to write proves nothing again
@@ -69,7 +67,7 @@ def _run(
     guest: Guest | None,
     write: bool,
 ) -> Report:
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    name = run_name()
     session = Session(
         guest.name if guest else options.model, options.budget, cache_dir("runs") / f"{name}.md", progress
     )

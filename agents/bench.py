@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -18,8 +17,8 @@ from ..tools.toolbox import file_tools, stage_tools
 from ..tools.workspace.build import BuildError, openvino_dir
 from ..tools.workspace.cache import write_if_changed
 from ..tools.workspace.files import Files
-from .loop import Finish, work
-from .skills import SKILLS, load_skill, page_tool
+from .loop import Finish, worker_of
+from .skills import load_skills, page_tool
 from .stage import Agent, Attempt, Task
 
 SHOWN_CASES = 10
@@ -56,11 +55,10 @@ class Bench:
         **context: object,
     ) -> Finish:
         spec, cases = self.task.spec, self.task.gate.cases_for(self.agent)
-        root = self.task.job.options.skills or SKILLS
-        loaded = [load_skill(name, root) for name in skills if (root / name).is_dir()]
+        loaded = load_skills(skills, self.task.job.options.skills)
         text = prompts.get_template("task.md").render(
             spec=spec,
-            signature=_signature(spec),
+            signature=signature(spec),
             escalation=self.task.escalation,
             agent=self.agent,
             folder=self.folder,
@@ -69,9 +67,7 @@ class Bench:
             **context,
         )
         pages = [page_tool(loaded)] if any(skill.pages for skill in loaded) else []
-        session = self.task.job.session
-        worker: Callable[..., Finish] = session.guest.work if session.guest else partial(work, session)
-        return worker(
+        return worker_of(self.task.job.session)(
             op=spec.op,
             agent=self.agent,
             system=prompts.get_template("system.md").render(skills=loaded),
@@ -146,7 +142,7 @@ def ask_model(agent: Agent, task: Task, best: Attempt | None) -> Attempt:
     return Attempt("model", tidy, verdict, ending.summary if ending.outcome == "escalate" else None, gave_up)
 
 
-def _signature(spec: OpSpec) -> str:
+def signature(spec: OpSpec) -> str:
     shown = spec.model_dump(include={"inputs", "outputs", "attributes", "types"}, exclude_defaults=True)
     for key, ports in (("inputs", spec.inputs), ("outputs", spec.outputs)):
         shown[key] = [fields | {"type": port.type} for fields, port in zip(shown[key], ports, strict=True)]

@@ -1,7 +1,6 @@
 """One step in a source checkout. As in a workspace, the cheapest attempt that the gate passes wins."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -83,9 +82,9 @@ class Contributor:
         """The model starts from the best attempt so far, and from what the gate said about it."""
         from ..tools.targets.checkout.mirror import Draft
         from ..tools.toolbox import file_tools, stage_tools  # the model's client and tools are slow to import
-        from .bench import _signature, prompts
-        from .loop import Finish, work
-        from .skills import SKILLS, load_skill, page_tool
+        from .bench import prompts, signature
+        from .loop import Finish, worker_of
+        from .skills import load_skills, page_tool
 
         spec, validator = self.request.spec, self.validator
         validator.mirror.show(tree.with_edits(best.edits))
@@ -103,14 +102,11 @@ class Contributor:
         def accept(claim: Finish) -> str | None:
             return None if claim.outcome in ("escalate", "impossible") else gate()
 
-        root = self.options.skills or SKILLS
-        skills = [load_skill(name, root) for name in step.skills if (root / name).is_dir()]
+        skills = load_skills(step.skills, self.options.skills)
         actions = stage_tools(
             draft=None, build=lambda: build(False), run_tests=lambda: build(True), gate=lambda: gate() or "It passes."
         )
-        guest = self.session.guest
-        worker: Callable[..., Finish] = guest.work if guest else lambda **task: work(self.session, **task)
-        ending = worker(
+        ending = worker_of(self.session)(
             op=spec.op,
             agent=step.name.replace(" ", "-"),
             system=prompts.get_template("checkout-system.md").render(
@@ -119,7 +115,7 @@ class Contributor:
             task=prompts.get_template("checkout-task.md").render(
                 spec=spec,
                 step=step,
-                signature=_signature(spec),
+                signature=signature(spec),
                 drafted=list(best.edits),
                 briefing=step.briefing(tree.with_edits(best.edits)),
                 findings="\n".join(best.findings) or "It passes.",

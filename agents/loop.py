@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Annotated, Literal, NamedTuple, TypedDict
 
@@ -25,7 +26,7 @@ from .history import admit, forget, forget_more, notice, repeats, unanswered
 from .model import ContextFull, Garbled, ModelError, redact
 from .session import Session
 
-__all__ = ["Finish", "ModelError", "converse", "work"]
+__all__ = ["Finish", "ModelError", "converse", "work", "worker_of"]
 
 MAX_NUDGES = 3  # replies in a row with no tool call
 WARN_AT_REPEAT, STOP_AT_REPEAT = 3, 5
@@ -69,6 +70,11 @@ def work(
     state = loop.run([HumanMessage(redact(task))])
     session.transcript.add(loop.who, state["outcome"], state["summary"])
     return Finish(state["outcome"], state["summary"])
+
+
+def worker_of(session: Session) -> Callable[..., Finish]:
+    """`work`, unless an outside agent takes the model's place."""
+    return session.guest.work if session.guest else partial(work, session)
 
 
 def converse(session: Session, messages: list[AnyMessage], tools: Sequence[BaseTool]) -> list[AnyMessage]:

@@ -1,9 +1,7 @@
 """A run's own files: its request, checkpoints and scratch copies while it lasts, and its transcript after."""
 
 import json
-import secrets
 import shutil
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -23,7 +21,7 @@ from ..tools.spec import OpSpec
 from ..tools.targets import open_target
 from ..tools.targets.target import Target
 from ..tools.workspace import build
-from ..tools.workspace.cache import cache_dir, digest, write_if_changed
+from ..tools.workspace.cache import cache_dir, digest, run_name, write_if_changed
 from .job import Job
 from .session import Session
 
@@ -35,7 +33,7 @@ class Run:
     target: Target
     session: Session
     checkpoints: SqliteSaver
-    name: str = field(default_factory=lambda: f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
+    name: str = field(default_factory=run_name)
     notes: list[str] = field(default_factory=list)  # about the target as a whole
 
     @classmethod

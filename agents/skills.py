@@ -43,6 +43,11 @@ def load_skill(name: str, root: Path = SKILLS) -> Skill:
     )
 
 
+def load_skills(names: Sequence[str], root: Path | None) -> list[Skill]:
+    """`root` holds skills to use in place of opwright's own. One that it lacks is left out."""
+    return [load_skill(name, root or SKILLS) for name in names if ((root or SKILLS) / name).is_dir()]
+
+
 def page_tool(skills: Sequence[Skill]) -> BaseTool:
     pages = {f"{skill.name}/{page}": path for skill in skills for page, path in skill.pages.items()}
     listing = ", ".join(pages) or "none"

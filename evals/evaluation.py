@@ -1,7 +1,5 @@
 """A whole eval, from what was asked to the reports in its results folder."""
 
-import secrets
-import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -14,7 +12,7 @@ from ..agents.skills import SKILLS
 from ..tools.errors import RequestError
 from ..tools.options import Options
 from ..tools.report import Event, Progress
-from ..tools.workspace.cache import cache_dir, digest
+from ..tools.workspace.cache import cache_dir, digest, run_name
 from . import results, runner
 from .arms import ARMS, Arm, Pages, other_version, read_pages
 from .reports import write_reports
@@ -103,4 +101,4 @@ class Evaluation:
 
 
 def _new_folder() -> Path:
-    return cache_dir("evals") / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    return cache_dir("evals") / run_name()

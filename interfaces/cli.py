@@ -13,7 +13,7 @@ import typer
 
 from ..tools.errors import Blocked, RequestError
 from . import cli_analyze, cli_bench, cli_eval, cli_gpu, cli_headless
-from .command import EPILOG, WORKSPACE, Into, Jobs, Model, NoDrafts, Outcome, Scheduler, reported, screen
+from .command import EPILOG, WORKSPACE, AlsoInto, Into, Jobs, Model, NoDrafts, Outcome, Scheduler, reported, screen
 
 INTERRUPTED = 130
 Full = Annotated[bool, typer.Option("--full", help="Run every case, not a seeded sample.")]
@@ -137,12 +137,13 @@ def verify(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The workspace.")] = WORKSPACE,
     full: Full = False,
     seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="Replay the cases of a report.")] = None,
+    into: AlsoInto = None,
 ) -> Outcome:
     """Rebuild a workspace and check every op in it."""
     from .. import sweep
     from .progress import watch
 
-    return reported(watch(lambda progress: sweep.verify(folder, progress, full=full, seed=seed)))
+    return reported(watch(lambda progress: sweep.verify(into or folder, progress, full=full, seed=seed)))
 
 
 @app.command(epilog=EPILOG)
@@ -174,6 +175,7 @@ def conformance(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The workspace.")] = WORKSPACE,
     atol: Annotated[float, typer.Option(min=0, metavar="X", help="Add this to each test's own tolerance.")] = 0,
     source: Annotated[str, typer.Option("--from", metavar="FRAMEWORK", help="onnx or pytorch.")] = "onnx",
+    into: AlsoInto = None,
 ) -> Outcome:
     """Count a framework's own tests that pass with a workspace, and without it."""
     from ..evals import conformance, conformance_pytorch
@@ -184,6 +186,7 @@ def conformance(
     if atol and source.lower() != "onnx":
         raise RequestError("--atol is for ONNX's tests.")
     screen(stderr=True).say("Running the framework's tests with and without the workspace; this takes minutes.")
+    folder = into or folder
     counted = conformance.count(folder, atol) if source.lower() == "onnx" else conformance_pytorch.count(folder)
     show_conformance(screen(), counted)
     return Outcome(counted.model_dump(), 1 if counted.regressions or counted.newly_wrong else 0)

@@ -13,6 +13,8 @@ WORKSPACE = Path("opwright_ops")
 EPILOG = "With --json, standard output is one JSON document and everything else goes to standard error."
 
 Into = Annotated[Path, typer.Option(metavar="DIR", help="The workspace, or a checkout of OpenVINO, ONNX or onnx-mlir.")]
+# For a command whose argument is that folder: people type the option that the others take.
+AlsoInto = Annotated[Path | None, typer.Option("--into", hidden=True)]
 Model = Annotated[
     str | None, typer.Option(metavar="NAME", envvar="OPWRIGHT_MODEL", help="An OpenAI-compatible model for the agents.")
 ]

@@ -125,7 +125,7 @@ def test_any_schema_moves_to_old_cc_with_no_helper_copied_or_lost(tree):
     for name, built in schemas.latest().items():
         previous = Op(tree, name).schemas()[-1] if not built.domain else None
         try:
-            change = Change(schemas._signature(built), tree, 99, True, previous)
+            change = Change(schemas.signature(built), tree, 99, True, previous)
             after = schema.retired(change, tree) if previous else tree
         except NoDraft:
             continue

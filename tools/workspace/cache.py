@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import secrets
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -19,6 +21,10 @@ def digest(parts: Iterable[str | bytes]) -> str:
     for part in parts:
         total.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
     return total.hexdigest()[:32]
+
+
+def run_name() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
 
 
 def write_if_changed(path: Path, content: bytes) -> bool:

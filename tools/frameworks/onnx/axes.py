@@ -15,7 +15,7 @@ from .values import typical
 
 def axis_attributes(spec: OpSpec) -> list[str] | None:
     """The attributes that are axes. None unless it reduces or scans, and makes nothing larger than its input."""
-    nodes = onnx.parser.parse_function(spec.definition).node if spec.definition_source == "user" else []
+    nodes = onnx.parser.parse_function(spec.definition or "").node if spec.definition_source == "user" else []
     if not any(re.fullmatch(r"Reduce\w+|\w*Cum\w+|\w*Softmax", node.op_type) for node in nodes):
         return None
     rng = np.random.default_rng(0)

@@ -188,7 +188,7 @@ def as_the_plugin_holds(values: Array, dtype: np.dtype[Any], rounded: bool = Tru
 
 def _typed(spec: OpSpec, model: onnx.ModelProto) -> onnx.ModelProto:
     """With the output types that the spec declares. Its inputs are all of the main type."""
-    typed = onnx.ModelProto.FromString(model.SerializeToString())
+    typed: onnx.ModelProto = onnx.ModelProto.FromString(model.SerializeToString())
     main = [*(v.type.tensor_type.elem_type for v in model.graph.input), *(t.data_type for t in model.graph.initializer)]
     for value, port in zip(typed.graph.output, spec.outputs, strict=True):
         value.type.tensor_type.elem_type = main[0] if port.type == "T" else type_code(port.type)

@@ -44,7 +44,7 @@ def names() -> list[str]:
 
 @cache
 def spec(op: str) -> OpSpec:
-    found = _signature(_versions(op)[-1])
+    found = signature(_versions(op)[-1])
     if op not in latest() or not all(found.types.values()):
         return found
     body = schema_body(found, found.defaults, input_types(found, found.types[found.main_type][0]))
@@ -56,7 +56,7 @@ def spec(op: str) -> OpSpec:
 @cache
 def signatures(op: str) -> dict[int, OpSpec]:
     """The op's inputs, attributes and types, by the first opset that has them."""
-    return {max(each.since_version, 1 if each.domain else OLDEST_OPSET): _signature(each) for each in _versions(op)}
+    return {max(each.since_version, 1 if each.domain else OLDEST_OPSET): signature(each) for each in _versions(op)}
 
 
 def _versions(op: str) -> list[OpSchema]:
@@ -70,7 +70,7 @@ def _versions(op: str) -> list[OpSchema]:
     raise RequestError(f"ONNX Runtime has no CPU op named {op}.")
 
 
-def _signature(schema: OpSchema) -> OpSpec:
+def signature(schema: OpSchema) -> OpSpec:
     allowed = {each.type_param_str: each.allowed_type_strs for each in schema.type_constraints}
     return OpSpec(
         name=schema.name,

@@ -112,7 +112,7 @@ class Change:
         """Why a node of the previous version is not, as it stands, a node of this one that gives the same values."""
         if not self.old:
             return "the installed ONNX does not have its previous version to compare with"
-        old = schemas._signature(self.old)
+        old = schemas.signature(self.old)
         if (len(old.inputs), len(old.outputs)) != (len(self.spec.inputs), len(self.spec.outputs)):
             return "the new version has other inputs or outputs"
         if not _attributes(old) <= _attributes(self.spec) or any(each.required for each in self.new_attributes):
@@ -148,7 +148,7 @@ def _says_the_same(spec: OpSpec, schema: Schema) -> bool:
         return wanted in bodies
     bodies += [list(installed.function_body.node)] if installed.has_function else []  # type: ignore[attr-defined]
     types = {ONNX_TYPES[name] for name in spec.types[spec.main_type]}
-    same_attributes = _attributes(spec) == _attributes(schemas._signature(installed))
+    same_attributes = _attributes(spec) == _attributes(schemas.signature(installed))
     return wanted in bodies and same_attributes and types <= set(_allowed(installed))
 
 
@@ -157,7 +157,7 @@ def _attributes(spec: OpSpec) -> set[tuple[str, str, str]]:
 
 
 def _allowed(schema: OpSchema) -> list[str]:
-    main = schemas._signature(schema).main_type
+    main = schemas.signature(schema).main_type
     return next(
         (list(each.allowed_type_strs) for each in schema.type_constraints if each.type_param_str == main), [main]
     )
