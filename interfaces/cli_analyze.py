@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .command import EPILOG, WORKSPACE, Into, Model, Outcome, screen
+from .command import EPILOG, WORKSPACE, AlsoInto, Into, Model, Outcome, screen
 
 KINDS = "A Hugging Face id or folder, an ONNX file, a .pt2, a TorchScript file or a SavedModel"
 Inputs = Annotated[Path | None, typer.Option(metavar="FILE.npz", help="Real inputs for the model.")]
@@ -78,6 +78,7 @@ def presubmit(
     ] = None,
     inputs: Inputs = None,
     trust: Trust = False,
+    into: AlsoInto = None,
 ) -> Outcome:
     """Check that a finished fix is ready for review. Changes no source file."""
     from ..analysis import Question
@@ -85,6 +86,7 @@ def presubmit(
     from .progress import watch
     from .render_analysis import show_presubmission
 
+    folder = into or folder
     question = Question(original, folder, inputs, trust) if original else None
     result = watch(lambda progress: check(folder, question, progress))
     show_presubmission(screen(), result)

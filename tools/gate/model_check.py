@@ -1,9 +1,12 @@
 """Check a whole model against a reference, and find the nodes that are to blame when it fails."""
 
+import os
 from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from math import prod
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -141,9 +144,18 @@ class ModelCheck:
         files = (self.model.path, *self.model.data_files)
         inputs = {name: jobs.packed(value) for name, value in self.inputs.items()}
         task = {"engine": engine, "path": str(self.model.path), "model": model, "inputs": inputs, "names": list(names)}
-        # The weights are held as read, as converted and as compiled.
-        room = jobs.Room(files, SECONDS, MEMORY_MB + 4 * sum(path.stat().st_size >> 20 for path in files))
+        # The weights are held as read, as converted and as compiled. A trace also holds every inner tensor.
+        memory_mb = MEMORY_MB + 4 * sum(path.stat().st_size >> 20 for path in files)
+        room = jobs.Room(files, SECONDS, max(memory_mb, (machine_memory() >> 20) * 3 // 4) if sample else memory_mb)
         return jobs.run("whole", [task | {"sample": sample, "seconds": SECONDS}], package, room=room)[0]
+
+
+def machine_memory() -> int:
+    """In bytes; a container's limit counts."""
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    with suppress(OSError, ValueError):
+        return min(physical, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return physical
 
 
 def _held(model: onnx.ModelProto) -> list[bool]:

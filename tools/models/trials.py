@@ -4,7 +4,6 @@ import os
 import shutil
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +14,7 @@ import numpy as np
 from ..cases import Array, read_inputs
 from ..errors import Blocked, RequestError
 from ..gate import jobs
-from ..gate.model_check import MEMORY_MB, differs
+from ..gate.model_check import MEMORY_MB, differs, machine_memory
 from ..targets.target import Package
 from .faults import Evidence, classify, finding, gist
 from .profile import describe, read_config
@@ -99,7 +98,7 @@ class Trials:
         source = self.source
         if self.profile.remote_code and not source.trusted:
             raise needs_trust(source.name, "needs Python code of its own")
-        if (needed := COPIES * self._weight_bytes) > (memory := _memory()):
+        if (needed := COPIES * self._weight_bytes) > (memory := machine_memory()):
             raise Blocked(
                 f"{source.name} is too large for this machine: converting it takes about {needed / 2**30:.0f} GB of "
                 f"memory, and there are {memory / 2**30:.0f} GB. `opwright analyze --probe` needs no weights."
@@ -209,7 +208,7 @@ class Trials:
         readable = source.readable
         if self.packages:
             settings["PYTHONPATH"], readable = str(self.packages), (*readable, self.packages)
-        memory_mb = min(2 * MEMORY_MB + (2 * COPIES * self._weight_bytes >> 20), _memory() >> 20)
+        memory_mb = min(2 * MEMORY_MB + (2 * COPIES * self._weight_bytes >> 20), machine_memory() >> 20)
         task |= {"work": work, "kind": source.kind, "path": str(source.path), "trusted": source.trusted}
         room = jobs.Room(readable, SECONDS, memory_mb, harvest)
         job.result = jobs.run("strategy", [task | {"seconds": SECONDS}], package, settings, room)[0]
@@ -242,14 +241,6 @@ def _relative_error(got: Array, expected: Array) -> float:
     finite = np.isfinite(expected)
     error = np.linalg.norm(got[finite] - expected[finite]) / max(float(np.linalg.norm(expected[finite])), 1e-30)
     return float(f"{error:.2g}") if error < 1 else 1.0
-
-
-def _memory() -> int:
-    """In bytes; a container's limit counts."""
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    with suppress(OSError, ValueError):
-        return min(physical, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return physical
 
 
 def _release(version: str) -> list[int]:
