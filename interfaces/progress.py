@@ -2,9 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from typing import TypeVar
 
 from rich.console import Console
@@ -21,6 +21,7 @@ from .screen import printable
 T = TypeVar("T")
 
 MARKS = {"passed": "✓", "failed": "✗", "skipped": "-", "blocked": "!"}
+QUIET_SECONDS = 30  # in a pipe, before a line says that the run goes on
 ROWS = 14  # older lines leave the board, so that a long run fits the window
 
 
@@ -54,25 +55,45 @@ class Board:
         return table
 
 
+class Lines:
+    """A line for each event, and one more whenever a step has been quiet for long."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._latest: tuple[Event, float] | None = None
+
+    def update(self, event: Event) -> None:
+        self._latest = event, time.monotonic()
+        self._print(f"{event.op} {event.agent} {event.status}: {event.text}")
+
+    def remind(self) -> None:
+        if self._latest and (seconds := time.monotonic() - self._latest[1]) >= QUIET_SECONDS:
+            self._print(f"{self._latest[0].op} {self._latest[0].agent} running: still at work, after {seconds:.0f} s")
+
+    def _print(self, text: str) -> None:
+        self._console.print(Text(_one_line(text)), soft_wrap=True)
+
+
 def watch(work: Callable[[Progress], T]) -> T:
     """Run `work` and show its progress, on standard error."""
-    with _display(Console(stderr=True)) as progress:
-        # This thread only waits, so Ctrl-C arrives here at once, not after the running agents have finished.
-        pool = ThreadPoolExecutor(1)
-        result = pool.submit(work, progress)
-        pool.shutdown(wait=False)
-        return result.result()
+    console = Console(stderr=True)
+    if not console.is_interactive:
+        lines = Lines(console)
+        return _waited_for(partial(work, lines.update), lines.remind)
+    board = Board()
+    # The margin is for the terminal's own ^C, which would otherwise wrap and leave a stale line.
+    with Live(Constrain(board, console.width - 3), console=console, refresh_per_second=8):
+        return _waited_for(partial(work, board.update), lambda: None)
 
 
-@contextmanager
-def _display(console: Console) -> Iterator[Progress]:
-    if console.is_interactive:
-        board = Board()
-        # The margin is for the terminal's own ^C, which would otherwise wrap and leave a stale line.
-        with Live(Constrain(board, console.width - 3), console=console, refresh_per_second=8):
-            yield board.update
-    else:
-        yield lambda e: console.print(Text(_one_line(f"{e.op} {e.agent} {e.status}: {e.text}")), soft_wrap=True)
+def _waited_for(work: Callable[[], T], meanwhile: Callable[[], None]) -> T:
+    """This thread only waits, so Ctrl-C arrives here at once, not after the running agents have finished."""
+    pool = ThreadPoolExecutor(1)
+    result = pool.submit(work)
+    pool.shutdown(wait=False)
+    while not wait([result], QUIET_SECONDS).done:
+        meanwhile()
+    return result.result()
 
 
 def _one_line(text: str) -> str:

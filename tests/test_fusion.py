@@ -3,11 +3,13 @@
 import functools
 import importlib.util
 import io
+import re
 import sys
 
 import numpy as np
 import onnx
 import openvino as ov
+import openvino.opset13
 import pytest
 from onnx.reference import ReferenceEvaluator
 from opwright import orchestrator
@@ -16,6 +18,7 @@ from opwright.tools.drafts.formula import spec_from_formula
 from opwright.tools.drafts.fusion import fusion
 from opwright.tools.drafts.graph import lower
 from opwright.tools.drafts.translator import translator
+from opwright.tools.gate import mutate
 from opwright.tools.gate.fusion import why_kept
 from opwright.tools.options import Options
 from opwright.tools.targets import open_target
@@ -140,3 +143,15 @@ def test_a_chain_that_is_one_jit_node_stays_unless_the_kernel_is_clearly_faster(
     assert why_kept(1.1, [("Math", "ref_any_f32")]) is None
     assert why_kept(1.5, [("Subgraph", "jit_avx2_f32")]) is None
     assert "0.90x" in why_kept(0.9, [("Math", "ref_any_f32")])
+
+
+def test_only_a_near_miss_that_computes_something_else_must_move_the_fused_result():
+    x, y = (ov.opset13.parameter([4], np.float32) for _ in range(2))
+    model = ov.Model([ov.opset13.subtract(ov.opset13.multiply(x, y), x)], [x, y])
+    graphs = mutate.changed(model, [np.ones(4, np.float32)] * 2, as_is=False)
+    assert {re.sub(r" \(node \d+\)", "", each.words) for each in graphs if not each.alters} == {
+        "nothing was changed",
+        "Parameter is a constant",
+        "Multiply has another reader",
+        "Multiply has its last operands swapped",
+    }

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from opwright.interfaces.progress import Board, watch
+from opwright.interfaces.progress import Board, Lines, watch
 from opwright.interfaces.render import load_lines, show_report
 from opwright.interfaces.screen import Screen
 from opwright.tools.report import STAGES, Cases, Event, OpReport, Progress, Report, Speed, StageReport
@@ -120,3 +120,13 @@ def test_piped_progress_keeps_lines_whole_across_threads(capsys: pytest.CaptureF
     out, err = capsys.readouterr()
     assert not out
     assert sorted(err.splitlines()) == sorted(f"Op agent{n} running: two lines" for n in range(20))
+
+
+def test_a_quiet_step_in_a_pipe_says_that_it_goes_on(monkeypatch, capsys):
+    lines = Lines(Console(stderr=True))
+    lines.update(Event("Det", "cpu", "running", "building"))
+    lines.remind()
+    assert "still at work" not in capsys.readouterr().err
+    monkeypatch.setattr("opwright.interfaces.progress.QUIET_SECONDS", 0)
+    lines.remind()
+    assert "Det cpu running: still at work" in capsys.readouterr().err

@@ -52,8 +52,9 @@ def changes_nothing_else(spec: OpSpec, tasks: Sequence[dict[str, Any]], package:
         if result.error:
             return f"On a graph that is not the op's own: {result.error}"
         pairs = zip(result.facts["changes"], result.outputs[::2], result.outputs[1::2], strict=True)
-        for change, plain, fused in pairs:
-            if not all(map(agree, plain, fused)) or any(map(_ignored, *result.outputs[:2], plain, fused)):
+        for (change, alters), plain, fused in pairs:
+            ignored = alters and any(map(_ignored, *result.outputs[:2], plain, fused))
+            if ignored or not all(map(agree, plain, fused)):
                 return f"The fusion changed the results of a graph that it should have left alone: {change}."
     return None
 

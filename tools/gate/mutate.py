@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import openvino as ov
@@ -15,11 +15,19 @@ UNARY = ("abs", "atan", "cos", "erf", "exp", "log", "negative", "relu", "sigmoid
 BINARY = ("add", "divide", "maximum", "minimum", "multiply", "power", "subtract")
 INDICES, ALONG = (ov.Type.i32, ov.Type.i64), ("Reduce", "MVN", "CumSum")
 COMPARISONS = ("equal", "greater", "greater_equal", "less", "less_equal", "not_equal")
+COMMUTATIVE = ("Add", "Multiply")
 
 
-def changed(original: ov.Model, inputs: list[Any], as_is: bool) -> Iterator[tuple[str, ov.Model, list[Any]]]:
-    """Each graph with words for its change and the inputs that it takes. The first, or only, is the graph as it is."""
-    yield "nothing was changed", original, inputs
+class Changed(NamedTuple):
+    words: str
+    model: ov.Model
+    inputs: list[Any]
+    alters: bool  # what it computes; otherwise only the plugin's rounding may differ
+
+
+def changed(original: ov.Model, inputs: list[Any], as_is: bool) -> Iterator[Changed]:
+    """The first, or only, is the graph as it is."""
+    yield Changed("nothing was changed", original, inputs, alters=False)
     if as_is:
         return
     for position, node in list(enumerate(original.get_ordered_ops()))[-MOST_NODES:]:
@@ -28,7 +36,8 @@ def changed(original: ov.Model, inputs: list[Any], as_is: bool) -> Iterator[tupl
             with contextlib.suppress(RuntimeError):  # the change made no valid graph
                 edit(model, model.get_ordered_ops()[position], feed)
                 model.validate_nodes_and_infer_types()
-                yield f"{node.get_type_name()} (node {position}) {change}", model, feed
+                keeps = edit in (as_constant, other_reader) or (edit is swapped and node.get_type_name() in COMMUTATIVE)
+                yield Changed(f"{node.get_type_name()} (node {position}) {change}", model, feed, alters=not keeps)
 
 
 def edits(node: ov.Node) -> Iterator[tuple[str, Edit]]:

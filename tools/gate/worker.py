@@ -97,13 +97,14 @@ def near_misses(task: Task, _: Path) -> Facts:
         if task["as_is"]:
             return facts  # another op that does not convert is no fault of this fusion
         raise
-    for change, model, inputs in importlib.import_module("mutate").changed(original, task["feeds"][0], task["as_is"]):
+    graphs = importlib.import_module("mutate").changed(original, task["feeds"][0], task["as_is"])
+    for change, model, inputs, alters in graphs:
         swapped = workspace().fuse(model.clone(), [task["op"]])
         if task["type_name"] not in models.op_types(swapped):
             continue
         if len(model.outputs) > len(original.outputs) and models.makes_all_of(swapped, task["type_name"]):
             return {"error": f"the fusion replaced the subgraph although {change}"}
-        facts["changes"].append(change)
+        facts["changes"].append((change, alters))
         for each in (model, swapped):
             facts["outputs"].append(
                 models.infer(core(library()).compile_model(each, "CPU").create_infer_request(), inputs)
