@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from ..tools.errors import Blocked, RequestError
 from ..tools.options import Options
+from .chat_errors import is_inside_a_traceback
 from .chat_rules import Rules
 from .conversation import Conversation
 from .screen import Screen
@@ -21,7 +22,9 @@ EXAMPLES = {
     "enable aten::lgamma": "PyTorch's ops, and TensorFlow's: tf.raw_ops.MatrixDiagV3",
     "analyze model.pt2": "does a model run, and why not; a Hugging Face id serves too",
     "enable model.onnx": "make a whole model run",
+    "convert it to model.xml": "save the model's IR, with the workspace",
     "fuse x * sigmoid(x) * y": "build one kernel for a formula",
+    "(an error that you paste)": "finds the ops or the model that it names",
     "is Det supported?": "try it on stock OpenVINO; writes nothing",
     "why was gpu skipped?": "answered from the last report",
     "status, status Log1p": "which parts the workspace holds",
@@ -61,14 +64,15 @@ def _turn(line: str, conversation: Conversation, responder: Responder) -> None:
         for example, meaning in EXAMPLES.items():
             screen.row(example.ljust(max(map(len, EXAMPLES)) + 1), meaning)
     elif offer and line[0].isalpha() and YES.fullmatch(line):
-        conversation.enable(offer)
+        offer.accept()
+    elif isinstance(responder, Rules) and is_inside_a_traceback(line):
+        conversation.offer = offer
+        return
     else:
         responder.respond(line)
     # Last on the screen, so that "yes" can only answer this.
-    if offer := conversation.offer:
-        ops = ", ".join(spec.op for spec in offer.specs) or str(offer.model)
-        question = f"Build {ops} anyway, with all five stages (--stages all)?" if offer.stages else f"Enable {ops}?"
-        screen.say(f'{question} Say "yes".', "bold")
+    if conversation.offer:
+        screen.say(f'{conversation.offer.question} Say "yes".', "bold")
 
 
 def _responder(conversation: Conversation) -> Responder:
@@ -104,7 +108,7 @@ def _piped(screen: Screen) -> Iterator[str]:
 
 
 def _outcome(conversation: Conversation, errors: list[Exception]) -> tuple[dict[str, Any], int]:
-    if errors and not conversation.reports and not conversation.analyses:
+    if errors and not (conversation.reports or conversation.analyses or conversation.conversions):
         return {"error": str(errors[-1])}, 2 if isinstance(errors[-1], RequestError) else 1
     ops = conversation.latest.values()
     document = {
@@ -112,6 +116,7 @@ def _outcome(conversation: Conversation, errors: list[Exception]) -> tuple[dict[
         "ops": [op.model_dump(mode="json") for op in ops],
         "reports": [report.model_dump(mode="json") for report in conversation.reports],
         "analyses": [report.model_dump(mode="json") for report in conversation.analyses],
+        "conversions": [each.model_dump(mode="json") for each in conversation.conversions],
         "errors": [str(error) for error in errors],
     }
     models = {report.model.path: report.model.result for report in conversation.reports if report.model}

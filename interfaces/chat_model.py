@@ -69,6 +69,17 @@ def _tools(chat: Conversation) -> list[BaseTool]:
         return report.model_dump_json(exclude={"attempts": {"__all__": {"log_tail", "findings"}}})
 
     @tool
+    def convert(model: str, output: str = "", strategy: str = "", fuse: bool = False) -> str:
+        """Save a model's IR, with the workspace. output: an .xml path that the person named, or else empty.
+
+        strategy: the one that a report says works, or empty. fuse: use the workspace's faster kernels.
+        """
+        request = parse_arguments([model], chat.names)
+        if output and Path(output).expanduser().exists():
+            return f"{output} exists. Leave `output` empty, or let the person choose another name."
+        return chat.convert(request, Path(output) if output else None, strategy or None, fuse).model_dump_json()
+
+    @tool
     def status(op: str = "") -> str:
         """Which parts of an op the workspace holds; with no op, of all its ops. Runs nothing."""
         return json.dumps(chat.status([chat.names.for_status(op)] if op else []))
@@ -88,4 +99,4 @@ def _tools(chat: Conversation) -> list[BaseTool]:
         """The newest result of each op in this chat. Runs nothing."""
         return json.dumps([op.model_dump(mode="json") for op in chat.latest.values()])
 
-    return [enable, check, analyze, status, verify, resume, reports]
+    return [enable, check, analyze, convert, status, verify, resume, reports]

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from ..tools.errors import RequestError
 from ..tools.report import STAGES, OpReport
+from .chat_errors import is_an_error, take_error, troubled_model
 from .conversation import Conversation
 from .formulas import formula_in
 from .render import describe_stage, show_op
 from .render_analysis import show_analysis
-from .requests import STAGE_PHRASE, Request, is_model, is_path, parse, split, stages_in
+from .requests import STAGE_PHRASE, Request, is_model, is_path, parse, parse_arguments, paths_in, split, stages_in
 from .sentences import ARTICLES, GRAMMAR, JOINERS, NOUNS, PROSE
 
 POLITE = r"(?:(?:hi|hello|hey|ok|okay|yes|now|and|then|also|next|please|can you|could you|would you)\W+)*"
@@ -26,6 +27,7 @@ QUESTION = re.compile(
 )
 ORDER = re.compile(r"\b(enable|add|implement|support|build|rebuild|fix|repair|make|need|needs|want)\b", re.IGNORECASE)
 ANALYZE = re.compile(r"(?:analy[sz]e|diagnose)\b\s*(.*)", re.IGNORECASE)
+CONVERT = re.compile(r"(?:convert|save|export)\b(.*?)(?:\s(?:to|as|into|-o)\s+(\S.*\.xml)\W*)?$", re.IGNORECASE)
 AGAIN = re.compile(r"(enable|build|rebuild|do|try|run)( (it|them|that))?( (anyway|again))?\W*", re.IGNORECASE)
 ABOUT_A_RUN = re.compile(r"\b(why|it|that|happen|result|report|fail|pass|skip|block|stage|case|limit|fast|speed)", re.I)
 NO_MODEL = (
@@ -41,6 +43,9 @@ class Rules:
 
     def respond(self, line: str) -> None:
         chat = self.conversation
+        if is_an_error(line) and not ORDER.match(line):
+            take_error(chat, line)
+            return
         text = re.sub(rf"^{POLITE}", "", line, flags=re.IGNORECASE) if not is_path(line) else line
         text = re.sub(r"^(what|how) about\b", "enable", text, flags=re.IGNORECASE)
         words = split(text) or split(line) or [""]
@@ -60,8 +65,13 @@ class Rules:
             chat.enable(parse(text, chat.names))
         elif asked := ANALYZE.match(text):
             self._analyze(asked[1])
+        elif asked := CONVERT.match(text):
+            output = Path(asked[2].strip("\"'`")) if asked[2] else None
+            chat.convert(self._model_in(asked[1]), output, fuse=bool(re.search(r"\bwith (the )?fus", text)))
         elif asked := IS_SUPPORTED.match(text):
             self._is_supported(next(filter(None, asked.groups())))
+        elif (model := troubled_model(text)) and not ORDER.search(text) and not QUESTION.match(text):
+            chat.analyze(model)
         elif QUESTION.match(text) and (models := [word for word in words if is_model(word, chat.names)]):
             self._recall_model(models[0])
         elif QUESTION.match(text):
@@ -110,6 +120,11 @@ class Rules:
         if not request or not request.model:
             raise RequestError('Name a model, as in "analyze model.onnx".')
         chat.analyze(request.model, request.inputs)
+
+    def _model_in(self, subject: str) -> Request:
+        """The one that is named, or else the last."""
+        chat, files = self.conversation, paths_in(subject)
+        return parse_arguments(files, chat.names) if files else chat.last or Request(())
 
     def _recall_model(self, model: str) -> None:
         chat = self.conversation

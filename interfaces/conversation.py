@@ -1,12 +1,20 @@
 """What a chat can do and what it remembers, whether rules or a model read the person's words."""
 
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import count
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..tools.errors import RequestError
 from ..tools.models.routing import Analysis
+from ..tools.models.source import SUFFIXES
+from ..tools.models.strategies import STRATEGIES
 from ..tools.options import Options
-from ..tools.report import STAGES, OpReport, Report
+from ..tools.report import STAGES, Event, OpReport, Progress, Report
 from ..tools.targets import specs_in, status_in
 from .op_names import OpNames
 from .progress import watch
@@ -14,6 +22,14 @@ from .render import show_report, show_status
 from .render_analysis import show_analysis
 from .requests import Request
 from .screen import Screen
+
+if TYPE_CHECKING:
+    from .convert import Conversion
+
+
+class Offer(NamedTuple):
+    question: str
+    accept: Callable[[], object]  # what "yes" runs
 
 
 class Conversation:
@@ -25,7 +41,8 @@ class Conversation:
         self.reports: list[Report] = []
         self.analyses: list[Analysis] = []
         self.last: Request | None = None  # what "it" means
-        self.offer: Request | None = None  # what "yes" would run
+        self.conversions: list[Conversion] = []
+        self.offer: Offer | None = None
 
     @property
     def names(self) -> OpNames:
@@ -42,7 +59,11 @@ class Conversation:
         report = self._keep(watch(lambda progress: request.fulfil(options, progress)))
         working = {op.op for op in report.ops if op.state == "already_supported" and not request.stages}
         self.last = request
-        self._offer(Request(tuple(spec for spec in request.specs if spec.op in working), STAGES))
+        self.offer_to_enable(Request(tuple(spec for spec in request.specs if spec.op in working), STAGES))
+        if request.model and (model := report.model) and model.result == "passed":
+            self._offer_to_convert(
+                request, model.strategy, fuse=bool(model.acceleration and model.acceleration.timings)
+            )
         return report
 
     def check(self, request: Request) -> Report:
@@ -59,7 +80,7 @@ class Conversation:
                 self.screen.say(f'{self.options.into} has code for {op.op}; "verify" checks that code.')
         lacking = {op.op for op in report.ops if op.state == "failed"} - set(held)
         self.last = request
-        self._offer(Request(tuple(spec for spec in request.specs if spec.op in lacking)))
+        self.offer_to_enable(Request(tuple(spec for spec in request.specs if spec.op in lacking)))
         return report
 
     def analyze(self, model: Path, inputs: Path | None = None) -> Analysis:
@@ -72,8 +93,34 @@ class Conversation:
         self.analyses.append(report)
         if report.profile.kind not in ("log", "ir"):
             self.last = Request((), model=model, inputs=inputs)
-            self.offer = self.last if report.next == question.command("enable") else None
+            if report.next == question.command("enable"):
+                self.offer_to_enable(self.last)
+            elif best := next((each for each in report.attempts if each.command == report.next), None):
+                self._offer_to_convert(self.last, best.strategy)
         return report
+
+    def convert(
+        self, request: Request, output: Path | None = None, strategy: str | None = None, fuse: bool = False
+    ) -> "Conversion":
+        from .convert import convert_file, show_conversion
+
+        if not (model := request.model):
+            raise RequestError('Name a model, as in "convert model.onnx to model.xml".')
+        output = (output or _free_name(model)).expanduser()
+        settings: dict[str, Any] = {"fuse": fuse, "strategies": strategy, "inputs": request.inputs}
+
+        def work(progress: Progress) -> "Conversion":
+            progress(Event(model.name, "convert", "running", f"saving {output}"))
+            # A process can load the workspace's library only once, and the chat may rebuild it.
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                done = pool.submit(convert_file, model.expanduser(), output, self.options.into, **settings).result()
+            progress(Event(model.name, "convert", "passed", f"saved {output}"))
+            return done
+
+        self.conversions.append(watch(work))
+        show_conversion(self.screen, self.conversions[-1])
+        self.last = request
+        return self.conversions[-1]
 
     def verify(self, full: bool = False) -> Report:
         from .. import sweep
@@ -97,13 +144,27 @@ class Conversation:
     def held(self) -> list[str]:
         return [spec.op for spec in specs_in(self.options.into)]
 
-    def _offer(self, request: Request) -> None:
-        self.offer = request if request.specs else None
+    def offer_to_enable(self, request: Request) -> None:
+        if what := ", ".join(spec.op for spec in request.specs) or request.model:
+            anyway = f"Build {what} anyway, with all five stages (--stages all)?"
+            self.offer = Offer(anyway if request.stages else f"Enable {what}?", partial(self.enable, request))
+
+    def _offer_to_convert(self, request: Request, strategy: str | None, fuse: bool = False) -> None:
+        if request.model and not (strategy and STRATEGIES[strategy].weights):  # optimum-intel saves its own
+            output = _free_name(request.model)
+            self.offer = Offer(f"Save its IR as {output}?", partial(self.convert, request, output, strategy, fuse))
 
     def _keep(self, report: Report) -> Report:
         self.reports.append(report)
         show_report(self.screen, report)
         return report
+
+
+def _free_name(model: Path) -> Path:
+    """For an IR in the current folder that overwrites nothing."""
+    stem = model.stem if model.suffix.lower() in SUFFIXES else model.name or "model"
+    names = (Path(f"{stem}{f'-{number}' if number > 1 else ''}.xml") for number in count(1))
+    return next(path for path in names if not path.exists() and not path.with_suffix(".bin").exists())
 
 
 def _verdict(op: OpReport) -> str:

@@ -108,6 +108,10 @@ def split(text: str) -> list[str]:
     return [word for word in words if word.strip("-")]
 
 
+def paths_in(text: str) -> list[str]:
+    return list(filter(is_path, _join_paths(split(text))))
+
+
 def stages_in(text: str) -> tuple[Stage, ...]:
     """The stages that a sentence asks for: "with all stages", "with cpu and gpu kernels"."""
     lists = [match["flag"] or match["named"] or "all" for match in STAGE_PHRASE.finditer(text)]
