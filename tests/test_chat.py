@@ -104,3 +104,25 @@ def test_a_model_is_analyzed_and_its_repair_is_offered(tmp_path: Path) -> None:
     answers, document, _ = chat(tmp_path, lines)
     assert 'say "analyze my.onnx"' in answers[0] and "Enable my model.onnx?" in answers[1]
     assert [report["missing_ops"] for report in document["analyses"]] == [["Expm1"]] and not runs(document)
+
+
+def test_a_pasted_error_leads_to_its_ops(tmp_path: Path) -> None:
+    error = """Traceback (most recent call last):
+      File "/srv/app/run.py", line 3, in <module>
+        model = ov.convert_model("/srv/app/absent.onnx")
+    openvino._pyopenvino.OpConversionFailure: Check 'false' failed at src/frontends/onnx/frontend.cpp:192:
+    -- No conversion rule found for operations: Expm1-30, Log1p-30
+    Summary:"""
+    answers, document, status = chat(tmp_path, error.splitlines())
+    assert answers[:3] == ["", "", ""] and "Enable Expm1, Log1p?" in answers[4]
+    assert (runs(document), document["errors"], status) == ([], [], 0)
+
+
+def test_a_failing_model_goes_from_its_error_to_an_ir_and_nothing_is_overwritten(tmp_path: Path) -> None:
+    save_model(tmp_path / "mon modèle.onnx", "Y = Relu (X)")
+    (tmp_path / "mon modèle.bin").write_text("mine")
+    lines = ["RuntimeError: cannot read 'mon modèle.onnx'", "yes", "convert it to out/a b.xml", "convert nothing.onnx"]
+    answers, document, _ = chat(tmp_path, lines)
+    assert "Save its IR as mon modèle-2.xml?" in answers[0] and "does not exist" in answers[3]
+    assert [each["output"] for each in document["conversions"]] == ["mon modèle-2.xml", "out/a b.xml"]
+    assert "ReLU" in (tmp_path / "out/a b.xml").read_text() and (tmp_path / "mon modèle.bin").read_text() == "mine"
