@@ -169,11 +169,11 @@ def _try_onnx(question: Question, trials: Trials, package: Package | None) -> At
     started, found = time.monotonic(), ModelReport(path=question.model, inputs="")
     model = ModelFile(trials.source.path, open_target(question.into).specs())
     check = ModelCheck(model, model.inputs(question.inputs))
-    blamed, stop = examine(check, package, found)
+    blamed, stop, errors = examine(check, package, found)
     attempt = Attempt(strategy="onnx", result=found.result, reason=found.reason and gist(found.reason, 600))
     if found.result == "failed":
         attempt.phase = stop.phase if stop else "compare"
-        alone = {op: (attempt.phase, found.reason or "") for op, cuts in blamed.items() if cuts}
+        alone = {op: (attempt.phase, errors.get(op) or found.reason or "") for op, cuts in blamed.items() if cuts}
         evidence = Evidence(stop.log if stop else found.reason or "", attempt.phase, "onnx", alone=alone)
         attempt.findings, attempt.log_tail = classify(evidence), evidence.error[-3000:]
         if not blamed and (invalid := _why_invalid(check)):

@@ -131,7 +131,8 @@ class _Work:
                 if self.guest
                 else sweep.enable(*arguments, progress)
             )
-        for op in [op for op in self.ops.values() if op.op in blamed and op.ok]:
+        suspects = [op for op in self.ops.values() if op.op in blamed]
+        for op in suspects if all(op.ok for op in suspects) else ():  # otherwise those that failed explain it
             op.state, op.works_with = "failed", []
             op.reason = f"its own cases pass, but its use in {Path(self.source.name).name} is still wrong"
         return blamed
@@ -152,7 +153,7 @@ class _Work:
 
     def _examine_onnx(self, check: ModelCheck, package: Package | None) -> Blamed:
         found = self.found
-        blamed, stop = examine(check, package, found)
+        blamed, stop, _ = examine(check, package, found)
         if found.result == "failed" and not package and not (stop and stop.names_missing_ops):
             # The workspace's convert_model repairs some faults of the stock one with no op at all.
             repaired = found.model_copy()

@@ -61,9 +61,8 @@ class Conversation:
         self.last = request
         self.offer_to_enable(Request(tuple(spec for spec in request.specs if spec.op in working), STAGES))
         if request.model and (model := report.model) and model.result == "passed":
-            self._offer_to_convert(
-                request, model.strategy, fuse=bool(model.acceleration and model.acceleration.timings)
-            )
+            faster = bool(model.acceleration and model.acceleration.timings)
+            self._offer_to_convert(request, model.strategy, fuse=faster)
         return report
 
     def check(self, request: Request) -> Report:

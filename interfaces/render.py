@@ -3,6 +3,7 @@
 import json
 import keyword
 import sys
+from collections import defaultdict
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -66,7 +67,10 @@ def show_report(screen: Screen, report: Report) -> None:
         screen.verbatim(f"Transcript: {report.transcript}", "dim")
     usable = [op for op in report.ops if op.state in ("fully_enabled", "partially_repaired") and not op.checkout]
     model = report.model if report.model and report.model.with_workspace and report.model.result == "passed" else None
-    if report.model and report.model.command:
+    if report.model and report.model.result == "failed":
+        if left := [op.op for op in report.ops if not op.ok]:
+            screen.say(f"The model still needs {', '.join(left)}. The workspace keeps what passed.", "bold")
+    elif report.model and report.model.command:
         screen.say("Convert it:", "bold")
         screen.verbatim(report.model.command)
     elif usable or model:
@@ -189,8 +193,7 @@ def show_op(screen: Screen, op: OpReport, every_stage: bool = False) -> None:
     if op.checkout:
         _show_contribution(screen, op.checkout)
     elif every_stage or any(stage.result != "skipped" for stage in op.stages.values()):
-        for name, stage in op.stages.items():
-            screen.row(name, describe_stage(stage), COLOURS[stage.result])
+        _show_stages(screen, op)
     if op.speed:
         screen.row("speed", _describe_speed(op.speed))
     if op.works_with == ["python"]:
@@ -199,6 +202,17 @@ def show_op(screen: Screen, op: OpReport, every_stage: bool = False) -> None:
         screen.row("limit", limit)
     for note in op.notes:
         screen.row("note", note)
+
+
+def _show_stages(screen: Screen, op: OpReport) -> None:
+    skipped = defaultdict(list)
+    for name, stage in op.stages.items():
+        if stage.result == "skipped":
+            skipped[stage.reason].append(name)
+        else:
+            screen.row(name, describe_stage(stage), COLOURS[stage.result])
+    for reason, names in skipped.items():
+        screen.row("skipped", f"{', '.join(names)}: {reason}", COLOURS["skipped"])
 
 
 def _show_contribution(screen: Screen, work: Contribution) -> None:

@@ -325,3 +325,13 @@ def test_a_saved_model_is_analyzed_enabled_and_converted():
     report = enabled("saved model")
     assert report.ok and [op.op for op in report.ops] == ["Lgamma", "MatrixDiagV3"], report.model.reason
     assert convert_file(Path("saved model"), Path("ir.xml"), Options().into, fuse=False).reference == "TensorFlow"
+
+
+def test_missing_ops_are_named_behind_an_output_that_openvino_cannot_hold(tmp_path):
+    text = """<ir_version: 10, opset_import: ["" : 21, "ai.onnx.ml" : 1]>
+    g (float[2, 2] X) => (seq(map(int64, float)) Y) {
+        Z = ai.onnx.ml.Scaler <scale = [2.0], offset = [1.0]> (X)
+        Y = ai.onnx.ml.ZipMap <classlabels_int64s = [0, 1]> (Z) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "model.onnx")
+    report = analyze(Question(str(tmp_path / "model.onnx"), tmp_path / "ops"), lambda _: None)
+    assert report.missing_ops == ["ai.onnx.ml.Scaler", "ai.onnx.ml.ZipMap"] and len(report.findings) == 1

@@ -44,7 +44,7 @@ def test_the_report_gives_the_evidence_in_80_columns(capsys: pytest.CaptureFixtu
     )
     for fact in (
         *("Log1p: fully_enabled", "74 of 74 pass (3 before)", "2 from the framework", "shapes 9", "seed 41"),
-        *("from the catalog", "passed 12 cases, written by the model", "skipped: not needed", "f64 as f32"),
+        *("from the catalog", "passed 12 cases, written by the model", ": not needed", "f64 as f32"),
         *("device: Xeon", "GPU plugin did not run", "4.5x faster", "your edit was kept"),
     ):
         assert fact in text

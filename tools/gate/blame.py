@@ -21,13 +21,14 @@ Blamed = dict[str, list[Path]]  # ops, each with its nodes that were cut out
 
 class Examined(NamedTuple):
     blamed: Blamed
-    stop: Stops | None = None
+    stop: Stops | None
+    errors: dict[str, str]  # of the ops that stop when they run alone
 
 
 def examine(check: ModelCheck, package: Package | None, found: ModelReport) -> Examined:
     """Record in `found` how the model fares."""
     blamed: Blamed = {}
-    stopping: list[Cut] = []
+    stopping: list[tuple[Cut, str]] = []
     stop, found.judged_by = None, "outputs"
     try:
         found.reason = check.failure(package)
@@ -44,9 +45,9 @@ def examine(check: ModelCheck, package: Package | None, found: ModelReport) -> E
         with suppress(Blocked):
             stopping = check.stopping_nodes(package)
     found.reference = check.reference
-    for node, model, inputs in stopping:
+    for (node, model, inputs), _ in stopping:
         blamed.setdefault(op_of(node), []).append(cuts.save(op_of(node), model, inputs))
-    return Examined(blamed, stop)
+    return Examined(blamed, stop, {op_of(node): error for (node, _, _), error in stopping})
 
 
 def failing_own_tests(check: ModelCheck, package: Package | None) -> Blamed:

@@ -55,8 +55,8 @@ class ModelCheck:
         kinds = {self._kind(node): node for node in sorted(self.model.nodes, key=self._size, reverse=True)}
         return self._cuts(kinds.values())
 
-    def stopping_nodes(self, package: Package | None) -> list[Cut]:
-        """One node of each kind that does not convert or run on its own."""
+    def stopping_nodes(self, package: Package | None) -> list[tuple[Cut, str]]:
+        """One node of each kind that does not convert or run on its own, with its error."""
         cuts = self.sample_nodes()
         tasks = [
             {
@@ -66,7 +66,8 @@ class ModelCheck:
             }
             for _, model, inputs in cuts
         ]
-        return [cut for cut, result in zip(cuts, jobs.run("portable", tasks, package), strict=True) if result.error]
+        results = jobs.run("portable", tasks, package)
+        return [(cut, result.error) for cut, result in zip(cuts, results, strict=True) if result.error]
 
     def diverging_nodes(self, package: Package | None) -> list[Cut]:
         """The nodes whose outputs are wrong although all that can be seen before them is right."""

@@ -44,6 +44,8 @@ class Evidence:
 def classify(evidence: Evidence) -> list[Finding]:
     """Each cause, the surest first."""
     absent = _spelt(missing_ops([evidence.error]))
+    if not absent and evidence.phase == "convert":  # another fault may stop the frontend before it gets to them
+        absent = _spelt(missing_ops([fault for _, fault in evidence.alone.values()])) & set(evidence.alone)
     named = _spelt(op for groups in FAILED.findall(evidence.error) for op in "".join(groups).split(","))
     missing = {op for op in absent if not FOLLOW_ON.fullmatch(op)}
     findings = []

@@ -8,6 +8,8 @@ from ...spec import OpSpec
 from . import generate, node_tests, schemas
 from .cuts import cut_cases
 
+ONLY_NODES = "its only cases are nodes of your model, since ONNX has no test of it and there is no example file"
+
 
 class Onnx:
     def names(self) -> list[str]:
@@ -24,7 +26,8 @@ class Onnx:
             return Suite([*cut_cases(spec, cuts), *generate.cases(spec, seed, full, tests=[])], limits=[])
         spec = self.spec(spec.op)  # what is expected never depends on a spec that someone could have edited
         tests, limits = node_tests.cases(spec)
-        return Suite([*cut_cases(spec, cuts), *tests, *generate.cases(spec, seed, full, tests)], limits)
+        nodes, general = [*cut_cases(spec, cuts)], [*tests, *generate.cases(spec, seed, full, tests)]
+        return Suite(nodes + general, limits + [ONLY_NODES] * bool(nodes and not general))
 
 
 FRAMEWORK = Onnx()
