@@ -68,7 +68,7 @@ def rows(size: str) -> dict[str, Callable[[], None]]:
         "`convert`": command("convert @.onnx -o out.xml --into @"),
         "Python: import and `convert_model`": partial(run, sys.executable, "-c", CONVERT.format(size)),
         "chat: `status`": command("--into @", says="status"),
-        "chat: `is Det supported?`": command("--into @", says="is Det supported?", status=1),
+        "chat: `is Det supported?`": command("--into @", says="is Det supported?"),
         "`issue --dry-run`: five stages": command("issue @.json --dry-run"),
         "MCP: start and `status`": partial(over_mcp, size, "status", op="Det"),
         "MCP: start and `triage`": partial(over_mcp, size, "triage", issue=Path(f"{size}.log").read_text()),
