@@ -238,7 +238,8 @@ def _sentences(report: Analysis, gaps: list[Finding], best: Attempt | None) -> l
     if gaps:
         said.append(f"Ops to enable: {', '.join(dict.fromkeys(op for each in gaps for op in each.ops))}.")
     if others := [each.fault for each in report.findings if not each.op_gap]:
-        said.append(f"No op gap, so enabling ops would not cure it: {', '.join(dict.fromkeys(others))}.")
+        lead = "Other faults, which are no op gap" if gaps else "No op gap, so enabling ops would not cure it"
+        said.append(f"{lead}: {', '.join(dict.fromkeys(others))}.")
     return said
 
 

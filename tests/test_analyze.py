@@ -215,7 +215,7 @@ def test_a_wrong_op_is_found_behind_missing_ones(torch):
 
 @slow
 def test_an_op_that_converts_and_then_stops_is_a_runtime_error(torch):
-    report = analyzed(traced(torch, lambda y: torch.linalg.det(y).exp()), strategies="trace")
+    report = analyzed(traced(torch, lambda y: torch.linalg.det(y @ y.T).exp()), strategies="trace")
     assert (faults(report), report.attempts[0].ir_files) == (
         {("runtime-error", "aten::linalg_det")},
         ["model.bin", "model.xml"],
@@ -313,13 +313,12 @@ def test_a_saved_model_is_analyzed_enabled_and_converted():
     tf = pytest.importorskip("tensorflow")
 
     class Net(tf.Module):
-        weights = tf.Variable([1.0, 2.0, 3.0])
-
         @tf.function(input_signature=[tf.TensorSpec([None, 3], name="z"), tf.TensorSpec([None, 3], name="a")])
         def __call__(self, z, a):
             return {"square": tf.linalg.diag(z * self.weights), "gamma": tf.math.lgamma(tf.abs(a) + 1)}
 
     net = Net()
+    net.weights = tf.Variable([1.0, 2.0, 3.0])
     tf.saved_model.save(net, "saved model", signatures=net.__call__)
     assert faults(analyzed("saved model")) == {("missing-rule", "Lgamma", "MatrixDiagV3")}
     report = enabled("saved model")

@@ -23,7 +23,7 @@ def test_a_fresh_fix_is_ready_and_each_flaw_is_named():
     assert enabled(model).ok
     assert failing(model) == set()
     translator = WORKSPACE / "ops/expm1/translator.cpp"
-    translator.write_text(translator.read_text() + "int   unused=0;  // TODO\n")
+    translator.write_text(translator.read_text() + "static int   unused=0;  // TODO\n")
     (WORKSPACE / "ops/expm1/test_frontend.py").write_text("")
     other = in_onnx("g (float[3] x) => (float[3] y) { y = Log1p (x) }")
     assert failing(other) == {"format", "leftovers", "committed", "regression test", "original model"}

@@ -180,7 +180,7 @@ def _form(lowered: Lowered, conversion: Conversion, samples: list[_Pattern], hea
         arguments = ", ".join(variables[operand] for operand in operands)
         if node.value is not None:
             series = np.array([twin.value for twin in twins])
-            if np.all(series == series[0]):
+            if len(np.unique(series)) == 1:  # which counts NaN once
                 variables.append(f"scalar({literal(node.value)})")
                 continue
             variables.append(names.new("factor"))

@@ -23,6 +23,7 @@ FAILED = re.compile(r"Conversion is failed for: (.*)|conversion failed for (\w+)
 CLUTTER = re.compile(
     r"(Exception from|Check '.{0,300}?' failed at) \S+:\d+:|FrontEnd API failed with \w+:|Summary:|\x1b\[[\d;]*m"
     r"|Model wasn't fully converted\.( Failed operations detailed log:)?"
+    r"|(?s:(RuntimeError: )?The following operation failed in the TorchScript interpreter.*\n(?=\w+Error: ))"
 )
 # These are about the process or its packages, so they hold in whichever phase they turn up.
 ANYWHERE = ("resources", "transformers-too-old", "missing-dependency", "unsupported-architecture")

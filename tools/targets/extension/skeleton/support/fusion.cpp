@@ -64,7 +64,10 @@ double rounding_of(const ov::element::Type& type) {
 }
 
 bool is_close(double value, double wanted, double rounding) {
-    return value == wanted || (std::isfinite(wanted) && std::abs(value - wanted) <= rounding * std::abs(wanted));
+    if (!std::isfinite(wanted)) {
+        return value == wanted || (std::isnan(value) && std::isnan(wanted));
+    }
+    return std::abs(value - wanted) <= rounding * std::abs(wanted);
 }
 
 struct Folded {
