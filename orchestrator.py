@@ -183,7 +183,10 @@ def enable(specs: Sequence[OpSpec], options: Options, progress: Progress, guest:
             jobs.no_model_writes.clear()
         needed: dict[str, OpReport] = {}
         asked = [_enable(run, spec, options, needed) for spec in specs]
-        return run.finish(asked + [report for op, report in needed.items() if op not in {spec.op for spec in specs}])
+        others = [report for op, report in needed.items() if op not in {spec.op for spec in specs}]
+        if all(report.ok for report in asked):  # one that failed left nothing behind, and proved not to be needed
+            others = [report for report in others if report.state != "failed"]
+        return run.finish(asked + others)
 
 
 def verify(into: Path, progress: Progress, *, full: bool = False, seed: int | None = None) -> Report:

@@ -35,8 +35,9 @@ def expansion(task: Task, written: Parts, enable_first: bool = True) -> dict[str
     while True:
         files = {**written, **recipe(task.spec, built_in=bool(task.gate.stock.passed), uses=uses)}
         verdict = check(files)
-        absent = (verdict.missing | known & _uses(verdict)) - {spec.op for spec in task.job.target.specs()}
-        if enable_first and (needs := absent - task.job.tried - {task.spec.op}):
+        done = {task.spec.op, *task.job.tried, *(spec.op for spec in task.job.target.specs())}
+        # What is missing may lie only in PyTorch's own decomposition of an op that the catalog has.
+        if enable_first and (needs := (known & _uses(verdict)) - done or verdict.missing - done):
             raise NeedsOps(sorted(needs))
         if verdict.missing and not (written or task.gate.stock.passed or verdict.passed):
             lacking = ", ".join(sorted(verdict.missing - {task.spec.op}))

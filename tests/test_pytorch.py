@@ -191,7 +191,7 @@ def test_all_five_stages_for_a_pytorch_op(tmp_path):
 @pytest.mark.slow
 def test_linear_algebra_at_sizes_that_no_sample_has(tmp_path):
     report = enable(["aten::linalg_det", "aten::linalg_solve", "aten::linalg_svdvals"], tmp_path / "ops")
-    assert all(op.state in ("fully_enabled", "partially_repaired") for op in report.ops)
+    assert [op.op for op in report.ops if op.state not in ("fully_enabled", "partially_repaired")] == []
     workspace, core = open_target(tmp_path / "ops").load(), ov.Core()
     core.add_extension(workspace.LIBRARY)
     matrices = torch.randn(2, 24, 24, generator=torch.Generator().manual_seed(0)) / 5 + torch.eye(24)
