@@ -47,12 +47,15 @@ def converse(options: Options, screen: Screen) -> tuple[dict[str, Any], int]:
     for line in map(str.strip, _typed(options, screen) if interactive else _piped(screen)):
         if EXIT.fullmatch(line):
             break
+        if not line or (isinstance(responder, Rules) and is_inside_a_traceback(line)):
+            continue
         try:
-            if line:
-                _turn(line, conversation, responder)
+            _turn(line, conversation, responder)
         except (RequestError, Blocked, OSError) as error:
             screen.error(str(error))
             errors.append(error)
+        if conversation.offer:  # last on the screen, so that "yes" can only answer this
+            screen.say(f'{conversation.offer.question} Say "yes".', "bold")
     document, status = _outcome(conversation, errors)
     return document, 0 if interactive else status
 
@@ -65,14 +68,8 @@ def _turn(line: str, conversation: Conversation, responder: Responder) -> None:
             screen.row(example.ljust(max(map(len, EXAMPLES)) + 1), meaning)
     elif offer and line[0].isalpha() and YES.fullmatch(line):
         offer.accept()
-    elif isinstance(responder, Rules) and is_inside_a_traceback(line):
-        conversation.offer = offer
-        return
     else:
         responder.respond(line)
-    # Last on the screen, so that "yes" can only answer this.
-    if conversation.offer:
-        screen.say(f'{conversation.offer.question} Say "yes".', "bold")
 
 
 def _responder(conversation: Conversation) -> Responder:

@@ -14,7 +14,7 @@ from ..tools.models.routing import Analysis
 from ..tools.models.source import SUFFIXES
 from ..tools.models.strategies import STRATEGIES
 from ..tools.options import Options
-from ..tools.report import STAGES, Event, OpReport, Progress, Report
+from ..tools.report import STAGES, OpReport, Report
 from ..tools.targets import specs_in, status_in
 from .op_names import OpNames
 from .progress import watch
@@ -101,24 +101,23 @@ class Conversation:
     def convert(
         self, request: Request, output: Path | None = None, strategy: str | None = None, fuse: bool = False
     ) -> "Conversion":
-        from .convert import convert_file, show_conversion
+        from .convert import LacksOps, convert_file, show_conversion
 
         if not (model := request.model):
             raise RequestError('Name a model, as in "convert model.onnx to model.xml".')
         output = (output or _free_name(model)).expanduser()
         settings: dict[str, Any] = {"fuse": fuse, "strategies": strategy, "inputs": request.inputs}
-
-        def work(progress: Progress) -> "Conversion":
-            progress(Event(model.name, "convert", "running", f"saving {output}"))
-            # A process can load the workspace's library only once, and the chat may rebuild it.
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                done = pool.submit(convert_file, model.expanduser(), output, self.options.into, **settings).result()
-            progress(Event(model.name, "convert", "passed", f"saved {output}"))
-            return done
-
-        self.conversions.append(watch(work))
-        show_conversion(self.screen, self.conversions[-1])
         self.last = request
+        self.screen.say(f"Converting {model}; a large model takes minutes.", "dim")
+        # A process can load the workspace's library only once, and the chat may rebuild it.
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            converting = pool.submit(convert_file, model.expanduser(), output, self.options.into, **settings)
+        try:
+            self.conversions.append(converting.result())
+        except LacksOps:
+            self.offer_to_enable(request)
+            raise
+        show_conversion(self.screen, self.conversions[-1])
         return self.conversions[-1]
 
     def verify(self, full: bool = False) -> Report:

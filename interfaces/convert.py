@@ -27,6 +27,10 @@ LACKING = re.compile(r"(?:No conversion rule found for operations|Conversion is 
 SOURCE_LOCATION = re.compile(r"^(Check '.*' failed at |Exception from |FrontEnd API failed with ).*\n", re.MULTILINE)
 
 
+class LacksOps(Blocked):
+    """Enabling ops may make the model convert."""
+
+
 class Conversion(BaseModel):
     output: Path
     workspace: Path | None  # None: stock OpenVINO converted it
@@ -110,7 +114,7 @@ def _in_the_sandbox(
         causes.append(f"By {strategy.name}: {'; '.join(each.cause for each in attempt.findings) or attempt.reason}")
         gap |= any(each.ops for each in attempt.findings)
     next_step = question.command("enable" if gap else "analyze")
-    raise Blocked(
+    raise (LacksOps if gap else Blocked)(
         "\n".join([f"{source.name} does not convert to an IR that runs right.", *causes, f"Try: {next_step}"])
     )
 
@@ -147,7 +151,7 @@ def _explain(error: Exception, model: Path, into: Path) -> Exception:
         lines.append(f"Try: {shlex.join(['opwright', 'enable', *known, *where])}")
     if unknown := [word for word in lacking if not names.find(word)]:
         lines.append(f"ONNX does not define {', '.join(unknown)}. Write each as a function: opwright enable OP.onnxtxt")
-    return Blocked("\n".join(lines))
+    return (LacksOps if known else Blocked)("\n".join(lines))
 
 
 def _cause(error: Exception) -> str:

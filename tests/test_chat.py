@@ -100,8 +100,9 @@ def test_a_models_words_set_no_state_and_its_faults_end_nothing(tmp_path: Path) 
 
 def test_a_model_is_analyzed_and_its_repair_is_offered(tmp_path: Path) -> None:
     save_model(tmp_path / "my model.onnx", "Y = Expm1 (X)")
-    lines = ["why does my.onnx fail?", "analyze my model.onnx", "no"]
+    lines = ["why does my.onnx fail?", "analyze my model.onnx", "no", "convert it"]
     answers, document, _ = chat(tmp_path, lines)
+    assert "does not convert" in answers[3] and "Enable my model.onnx?" in answers[3]
     assert 'say "analyze my.onnx"' in answers[0] and "Enable my model.onnx?" in answers[1]
     assert [report["missing_ops"] for report in document["analyses"]] == [["Expm1"]] and not runs(document)
 
