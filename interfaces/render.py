@@ -96,7 +96,7 @@ def _show_model(screen: Screen, model: ModelReport) -> None:
         screen.row("reference", f"{model.reference}, on {model.inputs} inputs")
     if model.strategy:
         screen.row("strategy", model.strategy)
-    for cut in model.cuts[:FAILURES_SHOWN]:
+    for cut in model.cuts[:FAILURES_SHOWN] if model.result == "failed" else ():
         screen.row("cut out", cut)
     if model.acceleration:
         show_acceleration(screen, model.acceleration)

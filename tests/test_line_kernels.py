@@ -6,11 +6,13 @@ import numpy as np
 import onnx
 import openvino as ov
 import pytest
+from opwright import orchestrator
 from opwright.tools.drafts import forms, graph
 from opwright.tools.drafts.table import NoDraft
 from opwright.tools.frameworks import framework
 from opwright.tools.frameworks.onnx.definition import spec_from_definition
 from opwright.tools.frameworks.onnx.models import op_model
+from opwright.tools.options import Options
 from opwright.tools.targets import open_target
 from opwright.tools.targets.extension.skeleton.testing import models
 from scripted import enable
@@ -103,7 +105,8 @@ def test_a_drafted_scan_is_right_in_every_layout_and_direction(tmp_path):
 @pytest.mark.slow
 def test_logcumsumexp_keeps_its_digits_on_long_lines_and_is_fused_from_a_saved_ir(tmp_path):
     spec, rng = framework("onnx").spec("LogCumSumExp"), np.random.default_rng(1)
-    assert enable(spec, tmp_path / "ops").route == "expansion"
+    first = orchestrator.enable([spec], Options(into=tmp_path / "ops"), lambda _: None)  # and the ops that it uses
+    assert first.ok and first.ops[0].route == "expansion"
     assert enable(spec, tmp_path / "ops", stages=(*KERNEL, "fusion")).stages["fusion"].result == "passed"
     rising = np.linspace(0, 30, 1_000_000, dtype=np.float32)
     for x, axis in [(rising, 0), *((rng.normal(0, 40, shape).astype(np.float32), axis) for shape, axis in layouts(40))]:

@@ -195,7 +195,7 @@ def test_linear_algebra_at_sizes_that_no_sample_has(tmp_path):
     workspace, core = open_target(tmp_path / "ops").load(), ov.Core()
     core.add_extension(workspace.LIBRARY)
     matrices = torch.randn(2, 24, 24, generator=torch.Generator().manual_seed(0)) / 5 + torch.eye(24)
-    for function in (torch.linalg.det, torch.linalg.svdvals, lambda x: torch.linalg.solve(x, x.mT)):
+    for function in (torch.linalg.det, torch.linalg.svdvals, lambda x: torch.linalg.solve(x, x.transpose(1, 2))):
         model = workspace.convert_model(Call(function), example_input=matrices[:, :4, :4])
         result = core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(matrices.numpy())[0]
         np.testing.assert_allclose(result, function(matrices), rtol=1e-3, atol=1e-3)
