@@ -21,6 +21,8 @@ from mcp import Client, StdioServerParameters
 OPWRIGHT = str(Path(sys.executable).with_name("opwright"))
 NODES, LOG_BYTES = {"small": 20, "large": 20_000}, {"small": 1_000, "large": 999_000}
 ERROR = "OpConversionFailure: frontends/onnx\n-- No conversion rule found for operations: Log1p-30\n"
+TASKS = [f"{stage}-{op}" for stage in ("core", "cpu") for op in ("huber", "geglu", "tanhgate")]
+TASKS += [f"frontend-{op}" for op in ("geglu", "tanhgate", "polar", "starrelu")]
 CONVERT = "import {0}; {0}.convert_model('{0}.onnx')"
 
 
@@ -70,6 +72,7 @@ def rows(size: str) -> dict[str, Callable[[], None]]:
         "chat: `status`": command("--into @", says="status"),
         "chat: `is Det supported?`": command("--into @", says="is Det supported?"),
         "`issue --dry-run`: five stages": command("issue @.json --dry-run"),
+        "`eval` of drafts: 1 task, and 10": command(f"eval --only {','.join(TASKS[: 1 if size == 'small' else 10])}"),
         "MCP: start and `status`": partial(over_mcp, size, "status", op="Det"),
         "MCP: start and `triage`": partial(over_mcp, size, "triage", issue=Path(f"{size}.log").read_text()),
     }
