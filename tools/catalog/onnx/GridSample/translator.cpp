@@ -22,19 +22,13 @@
 #include "openvino/op/subtract.hpp"
 #include "openvino/op/transpose.hpp"
 #include "openvino/op/unsqueeze.hpp"
-#include "support/translator.hpp"
+#include "support/graphs.hpp"
 
 namespace opwright {
 namespace {
 using namespace ov::op;
-using Value = ov::Output<ov::Node>;
 using Mode = v9::GridSample::InterpolationMode;
 using Padding = v9::GridSample::PaddingMode;
-
-template <class Op, class... Arguments>
-Value make(const Arguments&... arguments) {
-    return std::make_shared<Op>(arguments...);
-}
 
 Value real(float value) {
     return v0::Constant::create(ov::element::f32, {}, {value});

@@ -15,18 +15,12 @@
 #include "openvino/op/slice.hpp"
 #include "openvino/op/subtract.hpp"
 #include "openvino/op/unsqueeze.hpp"
-#include "support/translator.hpp"
+#include "support/graphs.hpp"
 
 namespace opwright {
 namespace {
 
 using namespace ov::op;
-using Value = ov::Output<ov::Node>;
-
-template <class Op, class... Arguments>
-Value make(const Arguments&... arguments) {
-    return std::make_shared<Op>(arguments...);
-}
 
 Value number(float value) {
     return v0::Constant::create(ov::element::f32, {}, {value});

@@ -16,18 +16,12 @@
 #include "openvino/op/slice.hpp"
 #include "openvino/op/squeeze.hpp"
 #include "openvino/op/subtract.hpp"
-#include "support/translator.hpp"
+#include "support/graphs.hpp"
 
 namespace opwright {
 namespace {
 using namespace ov::op;
-using Value = ov::Output<ov::Node>;
 using Ints = std::vector<int64_t>;
-
-template <class Op, class... Arguments>
-Value make(const Arguments&... arguments) {
-    return std::make_shared<Op>(arguments...);
-}
 
 Value scalar(int64_t value) {
     return v0::Constant::create(ov::element::i64, {}, {value});

@@ -18,19 +18,13 @@
 #include "openvino/op/shape_of.hpp"
 #include "openvino/op/squeeze.hpp"
 #include "openvino/op/unsqueeze.hpp"
-#include "support/translator.hpp"
+#include "support/graphs.hpp"
 
 namespace opwright {
 namespace {
 
 using namespace ov::op;
-using Value = ov::Output<ov::Node>;
 using Ints = std::vector<int64_t>;
-
-template <typename Op, typename... Args>
-Value make(Args&&... args) {
-    return std::make_shared<Op>(std::forward<Args>(args)...)->output(0);
-}
 
 Value index_of(int64_t value) {
     return v0::Constant::create(ov::element::i64, {}, {value});

@@ -11,19 +11,13 @@
 #include "openvino/op/select.hpp"
 #include "openvino/op/shape_of.hpp"
 #include "openvino/op/subtract.hpp"
-#include "support/translator.hpp"
+#include "support/graphs.hpp"
 
 namespace opwright {
 namespace {
 
 using namespace ov::op;
-using Value = ov::Output<ov::Node>;
 using Reduction = v12::ScatterElementsUpdate::Reduction;
-
-template <typename Op, typename... Args>
-Value make(Args&&... args) {
-    return std::make_shared<Op>(std::forward<Args>(args)...)->output(0);
-}
 
 // The stock MEAN is avoided: it sums in the input's type, which overflows, and the spec rounds integers down.
 Value mean(const Value& data, const Value& indices, const Value& updates, const Value& axis) {

@@ -15,19 +15,13 @@
 #include "openvino/op/squeeze.hpp"
 #include "openvino/op/subtract.hpp"
 #include "openvino/op/unsqueeze.hpp"
-#include "support/translator.hpp"
+#include "support/graphs.hpp"
 
 namespace opwright {
 namespace {
 
 using namespace ov::op;
-using Value = ov::Output<ov::Node>;
 using Reduction = v15::ScatterNDUpdate::Reduction;
-
-template <typename Op, typename... Args>
-Value make(Args&&... args) {
-    return std::make_shared<Op>(std::forward<Args>(args)...)->output(0);
-}
 
 Value list_of(int64_t value) {
     return v0::Constant::create(ov::element::i64, {1}, {value});

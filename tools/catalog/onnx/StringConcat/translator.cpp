@@ -13,18 +13,12 @@
 #include "openvino/op/string_tensor_unpack.hpp"
 #include "openvino/op/subtract.hpp"
 #include "openvino/op/unsqueeze.hpp"
-#include "support/translator.hpp"
+#include "support/graphs.hpp"
 
 namespace opwright {
 namespace {
 
 using namespace ov::op;
-using Value = ov::Output<ov::Node>;
-
-template <typename Op, typename... Args>
-Value make(Args&&... args) {
-    return std::make_shared<Op>(std::forward<Args>(args)...)->output(0);
-}
 
 Value index_of(int32_t value) {
     return v0::Constant::create(ov::element::i32, {}, {value});

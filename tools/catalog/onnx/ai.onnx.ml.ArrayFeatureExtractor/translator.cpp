@@ -12,17 +12,11 @@
 #include "openvino/op/string_tensor_unpack.hpp"
 #include "openvino/op/subtract.hpp"
 #include "openvino/op/unsqueeze.hpp"
-#include "support/translator.hpp"
+#include "support/graphs.hpp"
 
 namespace opwright {
 namespace {
 using namespace ov::op;
-using Value = ov::Output<ov::Node>;
-
-template <typename Op, typename... Args>
-Value make(const Args&... args) {
-    return std::make_shared<Op>(args...);
-}
 
 Value integer(int32_t value) {
     return v0::Constant::create(ov::element::i32, ov::Shape{}, {value});

@@ -26,19 +26,13 @@
 #include "openvino/op/string_tensor_unpack.hpp"
 #include "openvino/op/subtract.hpp"
 #include "openvino/op/unsqueeze.hpp"
-#include "support/translator.hpp"
+#include "support/graphs.hpp"
 
 namespace opwright {
 namespace {
 using namespace ov::op;
-using Value = ov::Output<ov::Node>;
 using Table = std::shared_ptr<v0::Constant>;
 using Strings = std::vector<std::string>;
-
-template <typename Op, typename... Args>
-Value make(const Args&... args) {
-    return std::make_shared<Op>(args...);
-}
 
 template <typename T>
 Table list_of(const std::vector<T>& values, ov::element::Type type = ov::element::from<T>()) {

@@ -19,17 +19,12 @@
 #include "openvino/op/softmax.hpp"
 #include "openvino/op/sqrt.hpp"
 #include "openvino/op/subtract.hpp"
-#include "support/translator.hpp"
+#include "support/graphs.hpp"
 
 namespace opwright {
 namespace {
 using namespace ov::op;
-using Value = ov::Output<ov::Node>;
 
-template <class Op, class... Args>
-Value make(const Args&... args) {
-    return std::make_shared<Op>(args...)->output(0);
-}
 Value number(float value) {
     return v0::Constant::create(ov::element::f32, {}, {value});
 }

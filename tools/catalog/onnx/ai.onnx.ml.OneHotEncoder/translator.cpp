@@ -20,17 +20,11 @@
 #include "openvino/op/string_tensor_unpack.hpp"
 #include "openvino/op/subtract.hpp"
 #include "openvino/op/unsqueeze.hpp"
-#include "support/translator.hpp"
+#include "support/graphs.hpp"
 
 namespace opwright {
 namespace {
 using namespace ov::op;
-using Value = ov::Output<ov::Node>;
-
-template <typename Op, typename... Args>
-Value make(const Args&... args) {
-    return std::make_shared<Op>(args...);
-}
 
 template <typename T>
 Value list_of(const std::vector<T>& values) {

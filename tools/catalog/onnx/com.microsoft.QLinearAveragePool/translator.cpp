@@ -18,18 +18,12 @@
 #include "openvino/op/shape_of.hpp"
 #include "openvino/op/subtract.hpp"
 #include "openvino/op/transpose.hpp"
-#include "support/translator.hpp"
+#include "support/graphs.hpp"
 
 namespace opwright {
 namespace {
 using namespace ov::op;
-using Value = ov::Output<ov::Node>;
 using Ints = std::vector<int64_t>;
-
-template <class Op, class... Args>
-Value make(const Args&... args) {
-    return std::make_shared<Op>(args...)->output(0);
-}
 
 Value list_of(const Ints& values) {
     return v0::Constant::create(ov::element::i64, {values.size()}, values);
