@@ -15,8 +15,8 @@ from .triage.text import Issue
 ERROR = re.compile(r"^Traceback \(most recent|\b[\w.]*[a-z](Error|Exception|Failure): |\bException from \S+:\d+", re.M)
 # Lines that name no cause. From a pipe they come one by one.
 FILLER = re.compile(
-    r"Traceback \(most recent.*|File \".*\", line \d+.*|[\^~]+|Check '.*' failed at \S+|Summary:|FrontEnd API failed.*"
-    r"|([\w.]+: )?Exception from \S+|(return|raise) \S.*\)|[\w, ]+ = [\w.]+\(.*\)|Model wasn't fully converted.*"
+    r"Traceback \(most recent.*|File \".*\", line \d+.*|[\^~]+|Summary:|FrontEnd API failed.*|Model wasn't fully.*"
+    r"|([\w.]+: )?(Exception from|Check '.*' failed at) \S+|(return|raise) \S.*\)|[\w, ]+ = [\w.]+\(.*\)"
 )
 TROUBLE = re.compile(r"\b(fail|error|crash|broke|wrong)|(not|n't) (work|run|load|convert|read)", re.IGNORECASE)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pytest
 from model_server import BAD_KEY, KEY, ModelServer, call, results, say
+from opwright.interfaces.chat_errors import is_inside_a_traceback
 from test_cli import run, save_model
 
 
@@ -108,14 +109,14 @@ def test_a_model_is_analyzed_and_its_repair_is_offered(tmp_path: Path) -> None:
 
 
 def test_a_pasted_error_leads_to_its_ops(tmp_path: Path) -> None:
-    error = """Traceback (most recent call last):
-      File "/srv/app/run.py", line 3, in <module>
+    assert is_inside_a_traceback("Traceback (most recent call last):")  # its echo would look like a crash to `run`
+    error = """File "/srv/app/run.py", line 3, in <module>
         model = ov.convert_model("/srv/app/absent.onnx")
     openvino._pyopenvino.OpConversionFailure: Check 'false' failed at src/frontends/onnx/frontend.cpp:192:
     -- No conversion rule found for operations: Expm1-30, Log1p-30
     Summary:"""
     answers, document, status = chat(tmp_path, error.splitlines())
-    assert answers[:3] == ["", "", ""] and "Enable Expm1, Log1p?" in answers[4]
+    assert answers[:2] == ["", ""] and "names no op" not in answers[2] and "Enable Expm1, Log1p?" in answers[3]
     assert (runs(document), document["errors"], status) == ([], [], 0)
 
 
