@@ -161,7 +161,7 @@ def test_a_pipeline_escalates_and_counts_calls_by_stage():
 
 @pytest.mark.slow
 def test_rewriting_an_op_that_works_fails():
-    edit = call("edit_file", path="ops/com_example_lerp/gpu.cl", old="__kernel", new="// Tidied.\n__kernel")
+    edit = call("edit_file", path="ops/com_example_lerp/gpu.cl", old="INLINE void", new="// Tidied.\nINLINE void")
     with ModelServer([edit + finish("done"), finish("done"), finish("no_change")]) as server:
         report = evaluate("--only", "gpu-lerp-works", "--arm", "with", "--trials", 3, server=server)
     assert [trial["cause"] for trial in report["trials"]] == ["needless change", "wrong outcome", None]

@@ -90,7 +90,8 @@ def elementwise_plans(spec: OpSpec, rng: Generator) -> Iterator[list[Plan]]:
     yield plan("empty", main, alike((0, 3)))
     yield plan("tails", main, *(alike((size,)) for size in [1, 0, 7, 16, 33, int(rng.integers(64, 300))]), dynamic=True)
     yield plan("dynamic", main, *(alike(_shape(rng, 3)) for _ in range(2)), dynamic=True)
-    yield plan("threaded", main, alike((3, THREADED // 3 + int(rng.integers(999)))))
+    # In four dimensions, so that a GPU launch that leaves one out shows.
+    yield plan("threaded", main, alike((3, 2, 5, THREADED // 30 + int(rng.integers(99)))))
     for dtype in types:
         yield plan(dtype, dtype, alike(_shape(rng, 2, 20)), alike(_shape(rng, 2, 20)), dynamic=True)
         if dtype in FLOATS:

@@ -149,7 +149,8 @@ Value coordinates(const Axis& axis, const std::string& transform) {
     const auto one = number(1), centre = number(0.5f);
     const auto positions = range(index_of(0), to_index(axis.resized));
     const auto unscaled = [&](const Value& x) { return quotient(mul(x, axis.down), axis.up); };
-    const auto several = below(one, axis.resized);
+    // A factor: where it is known, a Select would be folded to its scalar branch, and lose the axis.
+    const auto several = to_float(below(one, axis.resized));
     const auto last = sub(axis.length, one);
     const auto steps = make<v1::Maximum>(sub(axis.resized, one), one);
     if (transform == "asymmetric") {
@@ -159,7 +160,7 @@ Value coordinates(const Axis& axis, const std::string& transform) {
         return quotient(mul(positions, last), steps);
     }
     if (transform == "tf_crop_and_resize") {  // a blend of the two ends, so that rounding moves neither outside
-        const auto step = pick(several, positions, centre);
+        const auto step = add(positions, mul(sub(one, several), centre));
         return quotient(mul(add(mul(axis.start, sub(steps, step)), mul(axis.end, step)), last), steps);
     }
     const auto centres = add(positions, centre);
@@ -170,7 +171,7 @@ Value coordinates(const Axis& axis, const std::string& transform) {
         return add(unscaled(sub(centres, half(axis.resized))), half(last));
     }
     const auto result = sub(unscaled(centres), centre);
-    return transform == "pytorch_half_pixel" ? pick(several, result, number(0)) : result;
+    return transform == "pytorch_half_pixel" ? mul(result, several) : result;
 }
 
 Value outside(const Value& position, const Axis& axis) {
