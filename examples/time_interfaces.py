@@ -28,11 +28,10 @@ CONVERT = "import {0}; {0}.convert_model('{0}.onnx')"
 
 def write_inputs(size: str) -> None:
     """A model that lacks one op, its error after a long log, and that as an issue."""
-    steps = ["Sin ({})", "Mul ({}, half)", "Tanh ({})", "Add ({}, x)"]
+    steps = ["Sin ({})", "Mul ({}, x)", "Tanh ({})", "Add ({}, x)"]
     body = " ".join(f"v{i + 1} = {steps[i % 4].format(f'v{i}')}" for i in range(NODES[size]))
     header = f'<ir_version: 10, opset_import: ["" : {onnx.defs.onnx_opset_version()}]>'
-    header += " g (float[8, 64] x) => (float[8, 64] y) <float half = {0.5}>"  # halving keeps rounding from growing
-    text = f"{header} {{ v0 = Abs (x) {body} y = Expm1 (v{NODES[size]}) }}"
+    text = f"{header} g (float[8, 64] x) => (float[8, 64] y) {{ v0 = Abs (x) {body} y = Expm1 (v{NODES[size]}) }}"
     onnx.save(onnx.parser.parse_model(text), f"{size}.onnx")
     noise = "".join(f"INFO loading layer {i}: weights (768, 768)\n" for i in range(LOG_BYTES[size] // 30))
     Path(f"{size}.log").write_text(log := f"The model fails\n{noise[: LOG_BYTES[size]]}\n{ERROR}")
