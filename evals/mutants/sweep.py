@@ -47,6 +47,8 @@ class Sweep:
         for case, before, after in zip(cases, *both, strict=True):
             if before.error and case.direct:
                 raise RuntimeError(f"The original code fails {case.describe()}: {before.error}")
+            if not before.error and not all(before.outputs):
+                raise RuntimeError(f"There are no outputs to compare for {case.describe()}.")
             if after.error != before.error:
                 return f"{case.describe()}: {after.error}"
             if case.direct and stage == "fusion" and before.facts["ops"] != after.facts["ops"]:
@@ -104,7 +106,8 @@ class Sweep:
                 yield Case(f"{node.output[0]} as {change}", model.SerializeToString(), [feed], "float32", direct=False)
 
     def _run(self, stage: Stage, parts: Parts, cases: list[Case]) -> list[jobs.Result]:
-        tasks = [task(self.gate.spec, case) for case in cases]
+        # These cases expect nothing, so they cannot say how many outputs to keep.
+        tasks = [task(self.gate.spec, case) | {"output_count": len(self.gate.spec.outputs)} for case in cases]
         for each, case in zip(tasks, cases, strict=True) if stage == "gpu" else ():
             feeds = [*each["feeds"][:9], *each["feeds"][9:][-1:]]  # each shape is a kernel to compile
             shapes = [np.broadcast_shapes(*(value.shape for value in feed)) for feed in feeds]
