@@ -23,20 +23,17 @@ def install_line(extra: str) -> str:
     return f"{shlex.quote(sys.executable)} -m pip install 'opwright[{extra}]'"
 
 
-def require(extra: str, what: str) -> None:
-    """Under bin/opwright, which owns its environment, a missing extra is installed on the spot."""
-    if not _is_installed(extra) and (installer := os.environ.get("OPWRIGHT_INSTALLER")):
+def require(extra: str, what: str, only: str | None = None) -> None:
+    """`only` is the one module of the extra that is needed. Under bin/opwright, what is missing is installed."""
+    modules = [only] if only else MODULES[extra]
+    if not all(map(find_spec, modules)) and (installer := os.environ.get("OPWRIGHT_INSTALLER")):
         before = _versions()
         subprocess.run([installer, "--install", extra], stdin=subprocess.DEVNULL)
         importlib.invalidate_caches()
         if replaced := sorted(name for name, _ in before - _versions() if name in sys.modules):
             raise Blocked(f"The extra '{extra}' is installed, with another {replaced[0]}. Start opwright again.")
-    if not _is_installed(extra):
+    if not all(map(find_spec, modules)):
         raise Blocked(f"{what} needs an extra. Install it with: {install_line(extra)}")
-
-
-def _is_installed(extra: str) -> bool:
-    return all(map(find_spec, MODULES[extra]))
 
 
 def _versions() -> set[tuple[str, str]]:

@@ -76,7 +76,7 @@ def locate(model: str | Path, trusted: bool = False) -> Source:
         path = path.parent if path.name in FOLDER_MARKS else path
         source = Source(name, _kind(name, path, trusted), path.resolve(), trusted)
     elif repository := hub_id(name):
-        require("hub", f"{name} does not exist here, and a Hugging Face model")
+        require("hub", f"{name} does not exist here, and a Hugging Face model", only="huggingface_hub")
         from .hub import fetch
 
         source = fetch(name, repository, trusted)
