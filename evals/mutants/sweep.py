@@ -107,7 +107,8 @@ class Sweep:
 
     def _run(self, stage: Stage, parts: Parts, cases: list[Case]) -> list[jobs.Result]:
         # These cases expect nothing, so they cannot say how many outputs to keep.
-        tasks = [task(self.gate.spec, case) | {"output_count": len(self.gate.spec.outputs)} for case in cases]
+        kept: dict[str, Any] = {"output_count": len(self.gate.spec.outputs)}
+        tasks = [task(self.gate.spec, case) | kept for case in cases]
         for each, case in zip(tasks, cases, strict=True) if stage == "gpu" else ():
             feeds = [*each["feeds"][:9], *each["feeds"][9:][-1:]]  # each shape is a kernel to compile
             shapes = [np.broadcast_shapes(*(value.shape for value in feed)) for feed in feeds]
