@@ -33,6 +33,11 @@ class Attribute(Frozen):
     choices: tuple[Any, ...] = ()  # every value, for an attribute that has only a few
     doc: str = ""
 
+    @property
+    def stand_in(self) -> float:
+        """A number to try the op with. It is not 0 or 1, which could hide the attribute's effect."""
+        return 1.5 if self.type == "float" else 2
+
 
 class OpSpec(Frozen):
     name: Identifier

@@ -21,7 +21,7 @@ def axis_attributes(spec: OpSpec) -> list[str] | None:
     rng = np.random.default_rng(0)
     inputs = [typical(rng, (5, 6, 7), dtype) for dtype in input_types(spec, spec.types[spec.main_type][0])]
     feed = {port.name: value for port, value in zip(spec.inputs, inputs, strict=True)}
-    usual = spec.variants()[0] | {a.name: 1.5 if a.type == "float" else 1 for a in spec.numbers}
+    usual = spec.variants()[0] | {a.name: a.stand_in if a.type == "float" else 1 for a in spec.numbers}
 
     def largest(attributes: dict[str, Any]) -> int | None:
         try:

@@ -148,7 +148,7 @@ def _with_types(spec: OpSpec, function: onnx.FunctionProto, wanted: Sequence[str
     # A fraction in the definition would be cut off in an integer type, which its author cannot have meant.
     fractions = any(a.type == "float" for a in spec.attributes) or re.search(r"\d\.\d*[1-9]|e-\d", _constants(function))
     candidates = wanted or [*FLOATS, *(() if fractions else ("int32", "int64"))]
-    needed = {a.name: 1.5 if a.type == "float" else 2 for a in spec.numbers if a.required}
+    needed = {a.name: a.stand_in for a in spec.numbers if a.required}
     causes = []
     for mains in (candidates, [] if wanted else ["bool"]):
         for masks in sorted(itertools.product([False, True], repeat=len(spec.inputs)), key=sum)[:-1]:

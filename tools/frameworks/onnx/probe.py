@@ -31,7 +31,7 @@ def with_shape_rules(spec: OpSpec, run: Run | None = None) -> OpSpec:
 
 
 def _by_onnx(spec: OpSpec, values: list[Array]) -> list[Array]:
-    needed = {a.name: 1.5 if a.type == "float" else 2 for a in spec.numbers if a.required and not spec.standard}
+    needed = {a.name: a.stand_in for a in spec.numbers if a.required and not spec.standard}
     model = op_model(spec, spec.variants()[0] | needed, [(value.dtype.name, value.shape) for value in values])
     reference = Reference(spec, model)
     outputs = reference.exact(values)

@@ -68,7 +68,7 @@ def _parameters(given: ast.arguments) -> tuple[list[str], dict[str, Any]]:
 
 def _output_types(spec: OpSpec) -> list[str]:
     rng, errors = np.random.default_rng(0), []
-    attributes = {a.name: 1.5 if a.type == "float" else 2 for a in spec.numbers} | spec.defaults
+    attributes = {a.name: a.stand_in for a in spec.numbers} | spec.defaults
     for shape in TRIED_SHAPES:
         inputs = [typical(rng, shape, spec.types[port.type][0]) for port in spec.inputs]
         try:
