@@ -11,7 +11,7 @@ from typing import Literal
 from .tools import catalog
 from .tools.errors import Blocked, RequestError
 from .tools.extras import install_line
-from .tools.frameworks import PACKAGES
+from .tools.frameworks import FRAMEWORKS
 from .tools.frameworks.onnx.model_file import ModelFile
 from .tools.gate.blame import examine, failing_own_tests, known_spec
 from .tools.gate.model_check import ModelCheck
@@ -263,7 +263,7 @@ def _similar_fixes(ops: list[str]) -> list[str]:
     def bare(op: str) -> str:
         return re.sub(r".*[.:]|_|V\d$", "", op).lower()
 
-    return [known for source in PACKAGES for known in catalog.ops(source) if bare(known) in map(bare, ops)]
+    return [known for source in FRAMEWORKS for known in catalog.ops(source) if bare(known) in map(bare, ops)]
 
 
 def _read_log(source: Source) -> Evidence:

@@ -30,7 +30,7 @@ from .tools.drafts.table import NoDraft
 from .tools.drafts.translator import placeholder
 from .tools.errors import Blocked, RequestError
 from .tools.frameworks import framework, same_ops
-from .tools.gate import fusion, jobs
+from .tools.gate import fusion
 from .tools.gate.final import assess
 from .tools.options import Options
 from .tools.report import STAGES, OpReport, Origin, Progress, Report, StageReport
@@ -137,11 +137,7 @@ def after_reproduce(state: State, runtime: Runtime[Job]) -> str:
         return "gate"
     build.compiler()
     job.build_ahead(task.parts)
-    if task.spec.framework == "onnx":  # whose built-in's graph serves as a definition
-        undefined = not (task.spec.definition or state["base"] or job.entry or task.gate.stock.ok)
-    else:
-        undefined = not (task.spec.definition or task.spec.shares) and bool(state["kernel"] or not state["base"])
-    return "define" if undefined and task.spec.elementwise and job.options.drafts else "core"
+    return "define" if core_spec.needs_definition(task, bool(state["kernel"])) else "core"
 
 
 def after_core(state: State) -> str:
@@ -180,7 +176,6 @@ def enable(specs: Sequence[OpSpec], options: Options, progress: Progress, guest:
     with Run.open(specs, options, progress) as run:
         if guest:
             run.session.guest, run.session.model = guest, guest.name
-            jobs.no_model_writes.clear()
         needed: dict[str, OpReport] = {}
         asked = [_enable(run, spec, options, needed) for spec in specs]
         others = [report for op, report in needed.items() if op not in {spec.op for spec in specs}]

@@ -30,12 +30,23 @@ def with_known_definition(spec: OpSpec, target: Target, from_catalog: bool) -> O
     return with_definition(spec, text, "catalog") if text else spec
 
 
+def needs_definition(task: Task, for_kernel: bool) -> bool:
+    """Only an element-wise op's definition gives drafts."""
+    spec, job = task.spec, task.job
+    if spec.definition or spec.shares or not spec.elementwise or not job.options.drafts:
+        return False
+    if task.gate.suite.cases[0].is_onnx:
+        return not (task.parts or job.entry or task.has_built_in_graph)
+    return for_kernel or not task.parts
+
+
 def define(task: Task) -> OpSpec:
     """Find a definition, from which every stage is then drafted. It is never the reference."""
-    if task.spec.framework == "pytorch":
+    if task.gate.framework.decomposes:
         written = {name: text for name, text in task.job.entry.items() if name == DECOMPOSITION}
         with suppress(NoDraft, RequestError):
-            text = decomposition.definition(task.spec, task.job.target.package(task.spec, written))
+            package = task.job.target.package(task.spec, written)
+            text = decomposition.definition(task.spec, package, task.gate.trusted)
             return with_definition(task.spec, text, "catalog" if written else "decomposition")
         if not task.job.options.stages:
             return task.spec  # an expansion may do

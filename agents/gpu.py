@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..tools.drafts import forms, gpu
 from ..tools.drafts.table import NoDraft
@@ -50,21 +49,10 @@ def _briefing(task: Task) -> str:
     return prompts.get_template("gpu.md").render(device=hardware(), form=form, onednn=onednn)
 
 
-def _or_why_not(measure: Callable[..., str]) -> Callable[..., str]:
-    """A measurement that this machine cannot take must not end the stage."""
-
-    @wraps(measure)
-    def attempt(*args: Any, **kwargs: Any) -> str:
-        try:
-            return measure(*args, **kwargs)
-        except Blocked as cause:
-            return f"It was not measured: {cause}."
-
-    return attempt
-
-
 def _tools(task: Task, parts: Callable[[], Parts], write: Callable[[str, str], None]) -> Sequence["BaseTool"]:
     from langchain_core.tools import tool
+
+    from ..tools.toolbox import or_why_not
 
     spec, cases = task.spec, task.gate.cases_for("gpu")
 
@@ -74,7 +62,7 @@ def _tools(task: Task, parts: Callable[[], Parts], write: Callable[[str, str], N
         return kernel_package(task, parts())
 
     @tool
-    @_or_why_not
+    @or_why_not
     def profile(shapes: list[list[int]] | None = None) -> str:
         """Time the kernel and its reference by device events, and give the findings of the GPU plugin, Oclgrind and
         ocloc (register spills). `shapes` has one shape for each input; by default they fill the device."""
@@ -83,7 +71,7 @@ def _tools(task: Task, parts: Callable[[], Parts], write: Callable[[str, str], N
         return "\n".join([found, *(f"{check.name} {check.result}: {check.detail}" for check in checks)])
 
     @tool
-    @_or_why_not
+    @or_why_not
     def tune(shapes: list[list[int]] | None = None) -> str:
         """Time each local work size, and write the fastest into gpu.xml. `shapes` is as for profile."""
         found = gpu_speed.tune(spec, cases, checked(), shapes)
@@ -91,7 +79,7 @@ def _tools(task: Task, parts: Callable[[], Parts], write: Callable[[str, str], N
         return f"µs by local size: {found.microseconds}. gpu.xml now has {found.size}: {describe(found.times)}"
 
     @tool
-    @_or_why_not
+    @or_why_not
     def compare_with_stock(shapes: list[list[int]] | None = None) -> str:
         """Time the custom layer and the op's stock graph in OpenVINO's GPU plugin, and say what oneDNN ran."""
         checked()

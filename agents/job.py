@@ -43,12 +43,11 @@ class Job:
                 suite = framework(self.spec.framework).suite(self.spec, seed, self.options.full, self.options.cuts)
                 if not suite.cases:
                     raise Blocked(" ".join([f"There is no case to check {self.spec.op} with.", *suite.limits]))
-                self._gates[seed] = Gate(self.spec, suite, self.target)
+                self._gates[seed] = Gate(self.spec, suite, self.target, trusted=not self.session.model)
             return self._gates[seed]
 
     def lowered(self, spec: OpSpec, built_in: bool) -> Lowered:
         """`spec` is this job's, perhaps with a definition that an agent wrote since."""
-        built_in = built_in and spec.framework == "onnx"
         key = f"{built_in} {spec.definition}"
         with self._lock:
             if key not in self._lowered:
@@ -60,13 +59,13 @@ class Job:
 
     def harm_to_users(self, parts: Parts, seed: int) -> str | None:
         """The first case that `parts` would break among the ops whose expansions use this one."""
-        if self.spec.framework == "pytorch" and is_plain_decomposition(parts):
+        if framework(self.spec.framework).decomposes and is_plain_decomposition(parts):
             return None  # their expansions took it apart in the same way before
         for other in self.target.specs():
             files = self.target.read(other)
             if other.op != self.spec.op and self.spec.op in {other.shares, *expansion_uses(files)}:
                 self.tell("gate", "running", f"checking {other.op} again, which uses it")
-                gate = Gate(other, framework(other.framework).suite(other, seed), self.target)
+                gate = Gate(other, framework(other.framework).suite(other, seed), self.target, not self.session.model)
                 after = gate.in_package(self.target.package(self.spec, parts, whole=True))
                 before = gate.check("frontend", files) if after.failures else after
                 if broken := [text for name, text in after.failures.items() if name in before.passed]:

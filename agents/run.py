@@ -14,7 +14,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.pregel import Pregel
 
 from ..tools.errors import RequestError
-from ..tools.gate import jobs, memory
+from ..tools.gate import memory
 from ..tools.options import Options
 from ..tools.report import OpReport, Progress, Report
 from ..tools.spec import OpSpec
@@ -54,7 +54,6 @@ class Run:
             if specs:
                 write_if_changed(folder / "request.json", json.dumps(request).encode())
             session = Session(options.model, options.budget, folder / "transcript.md", progress)
-            jobs.no_model_writes.clear() if options.model else jobs.no_model_writes.set()
             with SqliteSaver.from_conn_string(str(folder / "checkpoints.sqlite")) as checkpoints:
                 try:
                     yield cls(folder, options, target, session, checkpoints, notes=target.refresh())

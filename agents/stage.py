@@ -63,7 +63,12 @@ class Task:
         wants_kernel = set(self.job.options.stages) - {"frontend"} or self.gate.has(self.parts, "core")
         if self.spec.definition_source == "schema" and not self.spec.elementwise and not wants_kernel:
             raise NoDraft("it is not element-wise")  # an expansion gives ONNX's own graph, and needs no build
-        return self.job.lowered(self.spec, built_in=self.gate.stock.ok and self.spec.definition_source != "user")
+        return self.job.lowered(self.spec, self.has_built_in_graph and self.spec.definition_source != "user")
+
+    @property
+    def has_built_in_graph(self) -> bool:
+        """What OpenVINO makes of an ONNX op that works can serve as its definition."""
+        return self.gate.stock.ok and self.gate.cases[0].is_onnx
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,11 @@ from pathlib import Path
 
 from ..tools import catalog, targets
 from ..tools.errors import RequestError
-from ..tools.frameworks import PACKAGES, framework
+from ..tools.frameworks import FRAMEWORKS, framework
 from ..tools.spec import OpSpec
 
 SCOPE = "opwright takes op names, models and op specs (.onnxtxt, .json, .md) from ONNX, PyTorch and TensorFlow."
-TITLES = {"onnx": "an ONNX", "pytorch": "a PyTorch", "tensorflow": "a TensorFlow"}
-SOURCES = {"pytorch": "pytorch", "torch": "pytorch", "aten": "pytorch", "tensorflow": "tensorflow", "tf": "tensorflow"}
+SOURCES = {prefix: source for source, listing in FRAMEWORKS.items() for prefix in listing.prefixes}
 QUALIFIED = re.compile(rf"({'|'.join(SOURCES)})(?:::|\.)(?:ops\.aten\.|raw_ops\.|nn\.functional\.|Tensor\.)?(.+)", re.I)
 OTHER_FRAMEWORKS = re.compile(r"prims?(::|\.)\w|(paddle|jax)$", re.I)
 Index = dict[str, list[str]]
@@ -70,7 +69,8 @@ class OpNames:
         hint = f" Did you mean {', '.join(close)}?" if close else ""
         if names.source == "onnx":
             hint += " For another framework's op, add --from. For an op of your own, give its .onnxtxt definition."
-        raise RequestError(f"'{word[:80]}' is not {TITLES[names.source]} op.{hint}")
+        title = FRAMEWORKS[names.source].title
+        raise RequestError(f"'{word[:80]}' is not {'an' if title[0] in 'AEIOU' else 'a'} {title} op.{hint}")
 
     def for_status(self, word: str) -> str:
         """A checkout may hold ops that no wheel knows."""
@@ -93,7 +93,7 @@ class OpNames:
 
     def _in_other_catalogs(self, word: str) -> list[str]:
         """A name that only another framework has needs no --from, if the catalog knows it."""
-        others = {op: source for source in PACKAGES if self.source == "onnx" for op in catalog.ops(source)}
+        others = {op: source for source in FRAMEWORKS if self.source == "onnx" for op in catalog.ops(source)}
         self._sources |= others
         return _look_up(word, _indexed(others))
 

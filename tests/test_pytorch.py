@@ -10,10 +10,12 @@ torch = pytest.importorskip("torch")
 
 import openvino as ov  # noqa: E402
 from opwright import orchestrator  # noqa: E402
+from opwright.agents.run import Run  # noqa: E402
 from opwright.interfaces.op_names import OpNames  # noqa: E402
 from opwright.tools import catalog  # noqa: E402
 from opwright.tools.frameworks import framework  # noqa: E402
 from opwright.tools.frameworks.pytorch.definition import fault  # noqa: E402
+from opwright.tools.gate import jobs  # noqa: E402
 from opwright.tools.gate.gate import Gate  # noqa: E402
 from opwright.tools.options import Options  # noqa: E402
 from opwright.tools.spec import DECOMPOSITION  # noqa: E402
@@ -146,6 +148,19 @@ def test_the_gate_rejects_a_wrong_definition(body, tmp_path):
 )
 def test_a_definition_may_only_call_ops(line):
     assert fault(f"def take(x):\n    {line}\n", "take")
+
+
+def test_a_run_with_a_model_shares_no_worker_though_another_run_does(tmp_path, monkeypatch):
+    spec, shared, resident = framework("pytorch").spec("aten::round"), [], jobs._resident
+    monkeypatch.setattr(jobs, "_resident", lambda scripts: shared.append(True) or resident(scripts))
+    with (
+        Run.open([], Options(into=tmp_path / "a", model="any"), print) as with_model,
+        Run.open([], Options(into=tmp_path / "b"), print) as without,
+    ):
+        for run, shares in ((with_model, False), (without, True)):
+            gate = run.job(spec).gate(0)
+            gate._converted(gate.suite.cases[:1], run.target.package(spec, {}))
+            assert bool(shared) == shares
 
 
 def test_every_catalog_definition_is_allowed():

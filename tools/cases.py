@@ -55,6 +55,14 @@ class Case:
     traits: frozenset[str] = frozenset()  # those by which an expansion could refuse it
 
     @property
+    def is_onnx(self) -> bool:
+        return not NAMED_FORMAT.match(self.model)
+
+    @property
+    def is_generated(self) -> bool:
+        return not (self.official or self.from_model)
+
+    @property
     def types(self) -> set[str]:
         """Of all its inputs and outputs."""
         return {value.dtype.name for value in self.feeds[0].inputs} | {out.type.name for out in self.feeds[0].outputs}

@@ -1,10 +1,13 @@
 """What a model may call. A tool's docstring is its description; an exception's message goes back to the model."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
 from itertools import islice
+from typing import Any
 
 from langchain_core.tools import BaseTool, StructuredTool, tool
 
+from .errors import Blocked
 from .logs import errors_in
 from .workspace.files import FileError, Files
 
@@ -85,7 +88,21 @@ def stage_tools(
     return [_action(name, run, description) for name, run, description in actions if run] + [gate_tool(gate)]
 
 
+def or_why_not(measure: Callable[..., str]) -> Callable[..., str]:
+    """A measurement that this machine cannot take must not end the stage."""
+
+    @wraps(measure)
+    def attempt(*args: Any, **kwargs: Any) -> str:
+        try:
+            return measure(*args, **kwargs)
+        except Blocked as cause:
+            return f"It was not measured: {cause}."
+
+    return attempt
+
+
 def speed_tools(*, benchmark: Callable[[], str], profile: Callable[[], str]) -> list[BaseTool]:
+    benchmark, profile = or_why_not(benchmark), or_why_not(profile)
     return [
         _action("benchmark", benchmark, "Build, and time the kernel on large inputs beside a copy of as many bytes."),
         _action("profile", profile, "The benchmark, and which loops are vectorised and which maths calls are not."),

@@ -27,12 +27,13 @@ def is_plain_decomposition(parts: Parts) -> bool:
     return EXPANSION in parts and DECOMPOSITION not in parts and "as_traced" not in json.loads(parts[EXPANSION])
 
 
-def definition(spec: OpSpec, package: Package) -> str:
+def definition(spec: OpSpec, package: Package, trusted: bool = False) -> str:
     """A pointwise op as an ONNX function. `package` holds the op's definition.py, if it has one."""
     from ..frameworks.pytorch.schemas import primary
 
     task = {"name": spec.name, "overload": primary(spec.op)._overloadname, "model": b"pytorch\n"}
-    (result,) = jobs.run("decomposed", [task | {"printable": [f"aten::{name}" for name in NODES]}], package)
+    printable = [f"aten::{name}" for name in NODES]
+    (result,) = jobs.run("decomposed", [task | {"printable": printable}], package, trusted=trusted)
     if result.error:
         raise NoDraft(f"it has no decomposition for any shape: {result.error}")
     like = spec.inputs[0].name

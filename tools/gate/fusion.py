@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from ..cases import NAMED_FORMAT, Array, Case
+from ..cases import Array, Case
 from ..errors import Blocked
 from ..report import Speed
 from ..spec import OpSpec
@@ -22,7 +22,7 @@ JIT_MARGIN = 1.2
 NEAR_MISS_SECONDS = 120  # one task makes hundreds of graphs
 
 
-def check(spec: OpSpec, cases: Sequence[Case], package: Package, unfused: Bar) -> Verdict:
+def check(spec: OpSpec, cases: Sequence[Case], package: Package, unfused: Bar, trusted: bool) -> Verdict:
     def fired(facts: dict[str, Any]) -> bool:
         return spec.type_name in facts["ops"]
 
@@ -32,7 +32,7 @@ def check(spec: OpSpec, cases: Sequence[Case], package: Package, unfused: Bar) -
             return None
         return f"the fusion did not fire on this graph: {', '.join(facts['ops'])}"
 
-    results = jobs.run("fused", [task(spec, case) for case in cases], package)
+    results = jobs.run("fused", [task(spec, case) for case in cases], package, trusted=trusted)
     verdict = collect(cases, results, lambda _, facts: "kernel" if fired(facts) else unfused, problem)
     if verdict.ok:
         sized = [case for case in _fusable(cases) if 30 < case.feeds[0].inputs[0].size < 2000 and not case.dynamic]
@@ -103,13 +103,13 @@ def _timed(spec: OpSpec, cases: list[Case]) -> Iterator[tuple[bytes, list[Array]
     case = max(cases, key=lambda case: (not case.attributes, case.feeds[0].inputs[0].size))
     if spec.elementwise:
         case = max(cases, key=lambda case: (not case.attributes, min(v.size for v in case.feeds[0].inputs)))
-    if NAMED_FORMAT.match(case.model):  # its shapes cannot be edited, so only a dynamic one grows
+    if not case.is_onnx:  # its shapes cannot be edited, so only a dynamic one grows
         case = next((each for each in cases if each.dynamic), case)
     inputs = case.feeds[0].inputs
     shape = (*[1] * (inputs[0].ndim - 2), *((1024, TIMED_ELEMENTS // 1024) if inputs[0].ndim > 1 else [TIMED_ELEMENTS]))
     rng = np.random.default_rng(0)
     large = [rng.uniform(0.05, 0.95, shape).astype(v.dtype) for v in inputs] if spec.elementwise else _repeated(case)
-    yield case.model if NAMED_FORMAT.match(case.model) else _resized(case, large), _fed(case, large)
+    yield _resized(case, large) if case.is_onnx else case.model, _fed(case, large)
     yield case.model, _fed(case, inputs)
 
 

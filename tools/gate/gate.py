@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ..cases import Case, Suite
-from ..frameworks.onnx.models import opset_of
+from ..frameworks import framework
 from ..report import STAGES, Stage
 from ..spec import DECOMPOSITION, OpSpec, slug
 from ..targets.target import EXPANSION, Package, Parts, Target, expansion_uses
@@ -31,10 +31,11 @@ NO_SANITIZER = "the kernels did not run under AddressSanitizer, whose runtime (l
 
 
 class Gate:
-    """The checks for one op on one suite of cases."""
+    """The checks for one op on one suite of cases. `trusted` is as for `jobs.run`."""
 
-    def __init__(self, spec: OpSpec, suite: Suite, target: Target) -> None:
-        self.spec, self.suite, self.target = spec, suite, target
+    def __init__(self, spec: OpSpec, suite: Suite, target: Target, trusted: bool = False) -> None:
+        self.spec, self.suite, self.target, self.trusted = spec, suite, target, trusted
+        self.framework = framework(spec.framework)
         self._verdicts: dict[str, Verdict] = {}
 
     @cached_property
@@ -84,7 +85,7 @@ class Gate:
         absent = [name for name in self.target.stage_files(stage) if name not in parts]
         if absent and not (stage == "frontend" and EXPANSION in parts):
             return Verdict(error=f"There is no {absent[0]} yet.")
-        if DECOMPOSITION in parts and (fault := _fault_of_decomposition(self.spec, parts[DECOMPOSITION])):
+        if fault := self._fault_of_decomposition(parts):
             return Verdict(error=fault)
         try:
             package = self.target.package(self.spec, parts, whole)
@@ -99,7 +100,7 @@ class Gate:
         """The files that the op's cases can run. A recipe's list of the ops that it uses is only a record."""
         folders = tuple(f"ops/{slug(op)}/" for op in {self.spec.op, *expansion_uses(parts)})
         for path, content in sorted(package.items()):
-            if path.startswith("ops/") and self.spec.framework == "pytorch" and not path.startswith(folders):
+            if path.startswith("ops/") and self.framework.decomposes and not path.startswith(folders):
                 continue
             if path.endswith(EXPANSION):
                 yield json.dumps(json.loads(content) | {"uses": None}, sort_keys=True).encode()
@@ -112,7 +113,8 @@ class Gate:
         if stage == "gpu":
             return gpu.check(self.spec, self.cases, package)
         if stage == "fusion":
-            return fusion.check(self.spec, self.cases, package, "stock" if self.has(parts, "frontend") else "built_in")
+            unfused: Bar = "stock" if self.has(parts, "frontend") else "built_in"
+            return fusion.check(self.spec, self.cases, package, unfused, self.trusted)
         return self._direct(parts, package, stage)
 
     def built_for(self, stage: Stage, parts: Parts) -> Parts:
@@ -138,23 +140,23 @@ class Gate:
 
     def glance(self, parts: Parts) -> Verdict:
         """The first case alone, to learn early what a frontend stage lacks. It passes nothing."""
-        if DECOMPOSITION in parts and (fault := _fault_of_decomposition(self.spec, parts[DECOMPOSITION])):
+        if fault := self._fault_of_decomposition(parts):
             return Verdict(error=fault)
-        results = jobs.run("portable", [task(self.spec, self.cases[0])], self.target.package(self.spec, parts))
+        results = self._converted(self.cases[:1], self.target.package(self.spec, parts))
         return replace(collect(self.cases[:1], results, lambda *_: "stock"), passed=set())
 
     def in_package(self, package: Package) -> Verdict:
         """Convert, save and run every case with whatever the package holds."""
         cases = [*self.cases, *self._baseline.uncounted]
         uncounted = {case.name for case in self._baseline.uncounted}
-        results = jobs.run("portable", [task(self.spec, case) for case in cases], package)
+        results = self._converted(cases, package)
 
         def bar(case: Case, facts: dict[str, Any]) -> Bar:
             if self.spec.type_name in facts["ops"]:
                 return "kernel"
             if case.name in self._baseline.loose and not self.spec.elementwise:
                 return "built_in"  # the same stock op may serve the replacement, and be as far off as before
-            named = self.spec.definition_source in ("schema", "user") or self.spec.framework == "pytorch"
+            named = self.spec.definition_source in ("schema", "user") or self.framework.decomposes
             return "stock" if named else "kernel"
 
         failing_types = {case.type for case in self.cases if case.name in self.stock.failures}
@@ -185,14 +187,21 @@ class Gate:
         verdict = self.in_package(package)
         if verdict.emits_op and self.spec.definition and self.spec.elementwise:
             return Verdict(error="Stock ops can express this op, so its translator must emit them, not the custom op.")
-        if EXPANSION in parts:  # it cannot refuse a size, and leaves older opsets to the built-in
-            still_wrong = verdict.wrong & self.stock.wrong
-            drawn = [c for c in self.suite.cases if c.name in still_wrong and not c.official and not c.from_model]
-            verdict.inherited = {c.name for c in drawn if _is_empty(c) or _in_older_opset(c, self.spec)}
-            if self.spec.framework == "pytorch":  # tracing records an alias as its op, which this one cannot reach
-                same = (name for name in still_wrong if verdict.failures[name] == self.stock.failures[name])
-                verdict.inherited |= {name for name in same if name.endswith("traced")}
+        for case in self.suite.cases if EXPANSION in parts else ():
+            if case.name in verdict.wrong and case.name in self.stock.wrong:
+                as_before = verdict.failures.get(case.name) == self.stock.failures.get(case.name)
+                unrefusable = case.is_generated and _is_empty(case)  # an expansion cannot refuse a size
+                if unrefusable or self.framework.is_beyond_expansion(self.spec, case, as_before):
+                    verdict.inherited.add(case.name)
         return verdict
+
+    def _converted(self, cases: Sequence[Case], package: Package) -> list[jobs.Result]:
+        return jobs.run("portable", [task(self.spec, case) for case in cases], package, trusted=self.trusted)
+
+    def _fault_of_decomposition(self, parts: Parts) -> str | None:
+        return (
+            self.framework.fault_of_decomposition(self.spec, parts[DECOMPOSITION]) if DECOMPOSITION in parts else None
+        )
 
     def _direct(self, parts: Parts, package: Package, stage: Stage) -> Verdict:
         """The custom op alone, through a saved IR; then once more under the sanitizers."""
@@ -240,20 +249,8 @@ class Gate:
         return None
 
 
-def _fault_of_decomposition(spec: OpSpec, text: str) -> str | None:
-    if spec.framework != "pytorch":
-        return f"Only a PyTorch op has a {DECOMPOSITION}."
-    from ..frameworks.pytorch.definition import fault  # it imports torch
-
-    return fault(text, spec.name)
-
-
 def _is_empty(case: Case) -> bool:
     return any(not value.size for feed in case.feeds for value in feed.inputs)
-
-
-def _in_older_opset(case: Case, spec: OpSpec) -> bool:
-    return spec.framework == "onnx" and opset_of(case, spec) < spec.version
 
 
 def kernel_types(spec: OpSpec) -> tuple[str, ...]:

@@ -35,7 +35,6 @@ NOISE = re.compile(
 SETTINGS = {"MALLOC_PERTURB_": "165", "OPENBLAS_NUM_THREADS": "1"}
 CONVERTING = ("portable", "fused", "decomposed")
 
-no_model_writes = threading.Event()  # while it is set, jobs may share a resident worker
 _residents: list[Resident] = []
 _starting = threading.Lock()
 
@@ -62,7 +61,9 @@ def run(
     package: Package | None = None,
     env: Mapping[str, str] | None = None,
     room: Room = Room(),  # noqa: B008
+    trusted: bool = False,
 ) -> list[Result]:
+    """A `trusted` package holds nothing that a model writes in this run, so its job may share a resident worker."""
     if not tasks:
         return []
     scripts = {script.name: script.read_bytes() for script in SCRIPTS}
@@ -71,7 +72,8 @@ def run(
     needs_torch = mode in CONVERTING and all(task["model"].startswith(b"pytorch\n") for task in tasks)
     processes = max(1, min(CORES, 4, len(tasks) // (40 if needs_torch else 8)))  # each is slow at first
     files["job.pickle"] = pickle.dumps({"mode": mode, "tasks": list(tasks), "processes": processes})
-    resident = _resident(scripts) if needs_torch and no_model_writes.is_set() and room == Room() and not env else None
+    may_share = (trusted or not package) and room == Room() and not env
+    resident = _resident(scripts) if needs_torch and may_share else None
     with TemporaryDirectory(prefix="opwright-", dir=resident.folder if resident else None) as name:
         folder = Path(name)
         write_all(folder, files if resident else scripts | files)
@@ -136,13 +138,9 @@ def _by_feed(arrays: list[Array], counts: list[int]) -> list[list[Array]]:
 
 
 def _unpacked(value: Array) -> Array:
-    return (
-        value.view("bfloat16")
-        if value.dtype == BFLOAT16
-        else value.astype(object)
-        if value.dtype.kind == "U"
-        else value
-    )
+    if value.dtype == BFLOAT16:
+        return value.view("bfloat16")
+    return value.astype(object) if value.dtype.kind == "U" else value
 
 
 def packed(value: Array) -> Array:

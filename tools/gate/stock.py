@@ -25,10 +25,14 @@ class Baseline:
 
 
 def run_tests(
-    suites: Sequence[tuple[OpSpec, list[Case]]], package: Package | None = None, mode: str = "portable"
+    suites: Sequence[tuple[OpSpec, list[Case]]],
+    package: Package | None = None,
+    mode: str = "portable",
+    trusted: bool = False,
 ) -> dict[str, Verdict]:
     """Many ops' cases in one job, by op."""
-    results = iter(jobs.run(mode, [task(spec, case) for spec, cases in suites for case in cases], package))
+    tasks = [task(spec, case) for spec, cases in suites for case in cases]
+    results = iter(jobs.run(mode, tasks, package, trusted=trusted))
     return {spec.op: _judged(cases, [*islice(results, len(cases))]) for spec, cases in suites}
 
 
@@ -50,7 +54,7 @@ def measure(spec: OpSpec, cases: list[Case]) -> Baseline:
 
     # One reference may be wrong about a generated case, so ask a second before blaming a built-in.
     doubted = [(c, result) for c, result in ran if c.name in verdict.failures and not c.official and verdict.passed]
-    seconds = jobs.run("onnxruntime", [task(spec, case) for case, _ in doubted if spec.framework == "onnx"])
+    seconds = jobs.run("onnxruntime", [task(spec, case) for case, _ in doubted if case.is_onnx])
     uncounted = []
     for (case, result), second in zip_longest(doubted, seconds):
         if result.error and case.from_model:

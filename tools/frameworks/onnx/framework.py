@@ -5,13 +5,15 @@ from pathlib import Path
 
 from ...cases import Case, Suite
 from ...spec import OpSpec
+from .. import Framework
 from . import generate, node_tests, schemas
 from .cuts import cut_cases
+from .models import opset_of
 
 ONLY_NODES = "its only cases are nodes of your model, since ONNX has no test of it and there is no example file"
 
 
-class Onnx:
+class Onnx(Framework):
     def names(self) -> list[str]:
         return schemas.names()
 
@@ -28,6 +30,10 @@ class Onnx:
         tests, limits = node_tests.cases(spec)
         nodes, general = [*cut_cases(spec, cuts)], [*tests, *generate.cases(spec, seed, full, tests)]
         return Suite(nodes + general, limits + [ONLY_NODES] * bool(nodes and not general))
+
+    def is_beyond_expansion(self, spec: OpSpec, case: Case, fails_as_before: bool) -> bool:
+        """Older opsets are left to the built-in."""
+        return case.is_generated and opset_of(case, spec) < spec.version
 
 
 FRAMEWORK = Onnx()

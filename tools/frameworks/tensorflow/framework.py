@@ -18,13 +18,14 @@ from ... import catalog
 from ...cases import Case, Suite
 from ...errors import Blocked
 from ...spec import OpSpec
+from .. import Framework
 
 
 class Stopped(Blocked):
     """TensorFlow's process ended on a request."""
 
 
-class TensorFlow:
+class TensorFlow(Framework):
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()

@@ -30,7 +30,8 @@ def cases_file(spec: OpSpec, cases: Sequence[Case]) -> str:
     """A few small generated cases that differ in type, attributes or rank."""
     plain = [case for case in cases if not case.constants and _is_plain(case)]
     usable = [case for case in plain if case.direct and not case.official]
-    usable = usable or ([] if spec.framework == "onnx" else [case for case in plain if case.direct] or plain)
+    others = [case for case in plain if not case.is_onnx]
+    usable = usable or [case for case in others if case.direct] or others
     usable = [case for case in usable if case.must_fuse] or usable
     chosen: dict[object, Case] = {}
     for trait in (lambda c: c.type, lambda c: repr(c.attributes), lambda c: c.feeds[0].inputs[0].ndim):
@@ -56,7 +57,7 @@ def _is_plain(case: Case) -> bool:
     feed = case.feeds[0]
     small = all(0 < value.size <= MOST_ELEMENTS for value in feed.inputs)
     exact = all(np.isfinite(_tolerance(output)) for output in feed.outputs)
-    return bool(feed.inputs) and small and exact and bool(NAMED_FORMAT.match(case.model) or _survives_as_text(case))
+    return bool(feed.inputs) and small and exact and (not case.is_onnx or _survives_as_text(case))
 
 
 def _survives_as_text(case: Case) -> bool:
@@ -73,7 +74,7 @@ def _survives_as_text(case: Case) -> bool:
 
 
 def _text(case: Case) -> str:
-    if NAMED_FORMAT.match(case.model):
+    if not case.is_onnx:
         return case.model.decode()
     return " ".join(onnx.printer.to_text(onnx.load_from_string(case.model)).split())
 
