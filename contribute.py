@@ -5,13 +5,14 @@ steps (what exists → draft → model → placeholder) → build → generated 
 """
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from .agents.contributor import Attempt, Contributor
 from .agents.session import Guest, Session
@@ -73,9 +74,9 @@ def _run(
     )
     session.guest = guest
     reports, proving = [], Usage()
-    with FileLock(cache_dir("locks") / digest([str(main_folder(repository(options.into)))])), session.interruptible():
+    with _alone_in(options.into, ops[0][0].op if ops else "", progress), session.interruptible():
         for spec, stages in ops:
-            branch = Branch(options.into, spec, stages)
+            branch = Branch(options.into, spec, stages, with_untracked=not write)
             try:
                 work = Work(branch, options, session)
                 reports.append(work.enable() if write else work.verify())
@@ -91,6 +92,16 @@ def _run(
         usage=session.usage.plus(proving),
         transcript=str(session.transcript.path),
     )
+
+
+def _alone_in(checkout: Path, op: str, progress: Progress) -> AbstractContextManager[object]:
+    """A checkout's branches share one copy and one build, so its runs take turns."""
+    lock = FileLock(cache_dir("locks") / digest([str(main_folder(repository(checkout)))]))
+    try:
+        return lock.acquire(timeout=0)
+    except Timeout:
+        progress(Event(op, "checkout", "running", "waiting for another run in this checkout to end"))
+        return lock.acquire()
 
 
 class Work:
@@ -132,10 +143,7 @@ class Work:
     def verify(self) -> OpReport:
         for step in self.steps:
             attempt = self.contributor.judge(step, self.branch.tree, "existing", {})
-            reason = " ".join(attempt.findings) or None
-            self._note(
-                step, StageReport(result="failed" if reason else "passed", author="existing", reason=reason), attempt
-            )
+            self._note(step, attempt.report, attempt)
         return self._report(self._validate(write=False))
 
     def _validate(self, write: bool) -> Validation:
@@ -171,15 +179,8 @@ class Work:
             self._commit(step, Attempt("draft", edits, []))
         stale = [f"{path} is not what `{command}` writes." for path in edits if not write]
         attempt = Attempt("draft" if step.name in self.commits else "existing", {}, step.faults(tree) + stale, [check])
-        if attempt.waits_for:
-            self._note(step, StageReport(result="blocked", reason=f"after a build, run: {command}"), attempt)
-        else:
-            reason = " ".join(attempt.findings) or None
-            self._note(
-                step,
-                StageReport(result="failed" if reason else "passed", author=attempt.author, reason=reason),
-                attempt,
-            )
+        waiting = StageReport(result="blocked", reason=f"after a build, run: {command}")
+        self._note(step, waiting if attempt.waits_for else attempt.report, attempt)
 
     def _repair(self, validation: Validation) -> bool:
         """The model meets the failed build or tests. Its changes join the commits that they mend."""
@@ -201,7 +202,9 @@ class Work:
             faults=lambda tree: [fault for step in steps for fault in step.faults(tree)],
             checks=lambda tree: [*(c for step in steps for c in step.checks(tree)), built(tuple(tree.edits.items()))],
             briefing=lambda _: "\n".join(f"- changed: {path}" for path in self.branch.changed()),
-            **_joined(steps, "skills", "pages", "writable"),
+            skills=_joined(step.skills for step in steps),
+            pages=_joined(step.pages for step in steps),
+            writable=_joined(step.writable for step in steps),
         )
         attempt = self.contributor.ask_model(
             repair, self.branch.tree, Attempt("existing", {}, [validation.reason or ""])
@@ -219,7 +222,7 @@ class Work:
     def _commit(self, step: Step, attempt: Attempt) -> None:
         if not attempt.edits:
             return
-        how = "written from templates" if step.skills else "generated"
+        how = "generated" if step.generator else "written from templates"
         how = f"written by the model {self.session.model}" if attempt.author == "model" else how
         subject = f"{step.subject} (placeholder)" if attempt.is_placeholder else step.subject
         earlier: Edits = self.commits[step.name].edits if step.name in self.commits else {}
@@ -242,11 +245,8 @@ class Work:
         op = OpReport(op=self.spec.op, framework=self.spec.framework, state=state, reason=reason, stages=stages)
         op.checkout = contribution
         if commits:
-            contribution.branch, contribution.worktree, contribution.commits = (
-                branch.name,
-                str(branch.worktree),
-                commits,
-            )
+            contribution.branch, contribution.worktree = branch.name, str(branch.worktree)
+            contribution.commits = commits
             if branch.is_edited:
                 op.notes.append("the worktree has uncommitted changes, so the patches and their text were not renewed")
             else:
@@ -331,5 +331,5 @@ class Work:
         self.session.transcript.add(f"{self.spec.op} {agent}", status, text)
 
 
-def _joined(steps: Sequence[Step], *fields: str) -> dict[str, Any]:
-    return {name: tuple(dict.fromkeys(item for step in steps for item in getattr(step, name))) for name in fields}
+def _joined(groups: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(item for group in groups for item in group))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ..tools.drafts.table import NoDraft
 from ..tools.options import Options
 from ..tools.report import Author, Check, StageReport
+from ..tools.targets.checkout.mirror import ModelFiles
 from ..tools.targets.checkout.project import Project, Request, Step
 from ..tools.targets.checkout.tree import Edits, Tree
 from ..tools.targets.checkout.validation import Validator
@@ -28,6 +29,11 @@ class Attempt:
     @property
     def findings(self) -> list[str]:
         return self.faults + [f"{check.name}: {check.detail}" for check in self.checks if check.result == "failed"]
+
+    @property
+    def report(self) -> StageReport:
+        reason = " ".join(self.findings) or None
+        return StageReport(result="failed" if reason else "passed", author=self.author, reason=reason)
 
     @property
     def waits_for(self) -> Check | None:
@@ -58,7 +64,7 @@ class Contributor:
             best = self.ask_model(step, tree, best)
             reason = f"the model ended with {': '.join(best.ending)} ({' '.join(best.findings[:2])})"
         if not best.findings:
-            return StageReport(result="passed", author=best.author), best
+            return best.report, best
         if check := best.waits_for:
             return StageReport(result="blocked", author=best.author, reason=f"{check.command}: {check.detail}"), best
         if self.options.scaffold:
@@ -80,7 +86,6 @@ class Contributor:
 
     def ask_model(self, step: Step, tree: Tree, best: Attempt) -> Attempt:
         """The model starts from the best attempt so far, and from what the gate said about it."""
-        from ..tools.targets.checkout.mirror import Draft
         from ..tools.toolbox import file_tools, stage_tools  # the model's client and tools are slow to import
         from .bench import prompts, signature
         from .loop import Finish, worker_of
@@ -88,7 +93,7 @@ class Contributor:
 
         spec, validator = self.request.spec, self.validator
         validator.mirror.show(tree.with_edits(best.edits))
-        files = Draft(validator.mirror, step.writable, best.edits)
+        files = ModelFiles(validator.mirror, step.writable, best.edits)
 
         def gate() -> str | None:
             return "\n".join(self.judge(step, tree, "model", files.edits).findings) or None

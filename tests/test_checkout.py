@@ -5,19 +5,21 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from model_server import ModelServer, call, results, turn
 from opwright import contribute
 from opwright.evals.checkouts import make_checkout
-from opwright.tools.errors import RequestError
+from opwright.tools.errors import Blocked, RequestError
 from opwright.tools.frameworks import framework
 from opwright.tools.frameworks.onnx.definition import spec_from_definition
 from opwright.tools.options import Options
 from opwright.tools.targets import status_in
 from opwright.tools.targets.checkout.counting import count_tests
 from opwright.tools.targets.checkout.tree import Tree, matches, without_comments
+from opwright.tools.workspace.cache import cache_dir, digest
 from scripted import GIVE_UP, contents, git
 
-RIPPLE = """<domain: "com.example", opset_import: ["" : 22], doc_string: "Ripples, @someone. Fixes #1 <b>.">
+RIPPLE = """<domain: "com.example", opset_import: ["" : 22], doc_string: "x + sin(ωx), @someone. Fixes #1 <b>.">
 Ripple <rate: float = 2.0> (X) => (Y) {
     rate_f32 = Constant <value_float: float = @rate> ()
     r = CastLike (rate_f32, X)
@@ -35,8 +37,8 @@ def pristine(tmp_path_factory):
 
 @pytest.fixture
 def checkout(pristine, tmp_path):
-    git(tmp_path, "clone", "--quiet", str(pristine), "my onnx")
-    return tmp_path / "my onnx"
+    git(tmp_path, "clone", "--quiet", str(pristine), "my ônnx")
+    return tmp_path / "my ônnx"
 
 
 def enable(into, definition=RIPPLE, **options):
@@ -70,9 +72,10 @@ def test_an_op_gets_a_branch_and_is_blocked_without_a_build(checkout):
     assert len(work.commits) == len(work.patches) == len([s for s in work.steps.values() if s.author == "draft"]) >= 3
     assert users() == before and not git(worktree, "status", "--porcelain")
 
-    text = Path(work.pull_request).read_text()
+    text = Path(work.pull_request).read_text(encoding="utf-8")
     ran, not_run = text.split("## What was not run")
     assert "AI agent" in text and "Not ready to merge" in ran and "- build" in not_run and "- build" not in ran
+    assert "x + sin(ωx)" in text and "Ripple (opwright, generated)" not in text
     assert "@someone" not in text and "#1" not in text and " <b>" not in text
 
     output = contents(worktree.parent)
@@ -149,6 +152,41 @@ def test_verify_finds_a_doubled_registration_and_enable_keeps_uncommitted_edits(
 
 
 @pytest.mark.slow
+def test_a_file_that_git_does_not_track_counts_for_verify_and_never_for_a_branch(checkout):
+    work = enable(checkout).checkout
+    worktree, node_tests = Path(work.worktree), "onnx/backend/test/case/node/ripple.py"
+    git(worktree, "rm", "--quiet", "--cached", node_tests)
+    git(worktree, "commit", "--quiet", "-m", "Forget a file")
+    git(checkout, "config", "opwright.build", f"ls {node_tests}; false")
+    op = verify(worktree)
+    assert op.reason.endswith(f"\n{node_tests}") and not op.checkout.patches and "uncommitted" in op.notes[0]
+    git(worktree, "add", "--intent-to-add", node_tests)
+    assert verify(worktree).reason == op.reason
+
+    git(worktree, "reset", "--quiet")
+    (worktree / node_tests).write_text(mine := (worktree / node_tests).read_text() + "# mine\n")
+    with pytest.raises(Blocked, match="in the way"):
+        enable(checkout)
+    (worktree / node_tests).rename(worktree / "notes.txt")
+    assert len(enable(checkout).checkout.patches) == len(work.patches) + 2
+    assert git(worktree, "status", "--porcelain").strip() == "?? notes.txt"
+    assert (worktree / "notes.txt").read_text() == mine
+
+
+@pytest.mark.slow
+def test_a_run_says_that_it_waits_for_another(checkout):
+    other, said = FileLock(cache_dir("locks") / digest([str(checkout.resolve())])), []
+    other.acquire()
+
+    def progress(event):
+        said.append(event.text)
+        other.release()
+
+    contribute.enable([framework("onnx").spec("Relu")], Options(into=checkout), progress)
+    assert "waiting for another run" in said[0]
+
+
+@pytest.mark.slow
 def test_a_deleted_worktree_comes_back_and_a_branch_in_use_is_left_alone(checkout):
     work = enable(checkout).checkout
     shutil.rmtree(Path(work.worktree).parent)
@@ -188,10 +226,13 @@ def test_files_keep_their_line_endings(checkout):
         path = checkout / name
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     git(checkout, "commit", "--quiet", "-am", "Save on Windows")
-    worktree = Path(enable(checkout).checkout.worktree)
+    work = enable(checkout).checkout
+    worktree = Path(work.worktree)
     saved = (worktree / "onnx/defs/operator_sets.h").read_bytes()
     assert saved.startswith(b"\xef\xbb\xbf") and saved.count(b"\n") == saved.count(b"\r\n") and b"Ripple" in saved
     assert git(worktree, "diff", "--numstat", "HEAD~2", "--", "onnx/reference/ops/_op_list.py")[:3] == "2\t0"
+    git(checkout, "am", "--keep-cr", *work.patches)
+    assert (checkout / "onnx/defs/operator_sets.h").read_bytes() == saved
 
 
 @pytest.mark.slow

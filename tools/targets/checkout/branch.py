@@ -1,5 +1,7 @@
 """An op's branch, in a worktree of its own. The user's own tree, index and branch are only read."""
 
+import shlex
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -63,8 +65,11 @@ def records(path: Path) -> list[Record]:
 
 
 class Branch:
-    def __init__(self, checkout: Path, spec: OpSpec, stages: tuple[Stage, ...]) -> None:
-        """Makes the branch and its worktree, unless an earlier run did."""
+    def __init__(self, checkout: Path, spec: OpSpec, stages: tuple[Stage, ...], with_untracked: bool = True) -> None:
+        """Makes the branch and its worktree, unless an earlier run did.
+
+        With `with_untracked`, a file that git does not track is an uncommitted change. Otherwise nothing sees it.
+        """
         self.user = repository(checkout)
         self.name, self.folder = f"opwright/{spec.slug}", home(self.user) / spec.slug
         self.worktree = self.folder / "worktree"
@@ -72,29 +77,35 @@ class Branch:
         self.record = self._record(spec, stages)
         self._add_worktree()
         write_if_changed(self.folder / RECORD, self.record.model_dump_json(indent=2).encode())
-        self.git = repository(self.worktree).git
+        repo = repository(self.worktree)
+        self.git, self._index = repo.git, Path(repo.git_dir, "index")
         self._start = self._tip = str(self.git.rev_parse("HEAD"))
         self.base = self.git.merge_base(self.record.onto, "HEAD", with_exceptions=False) or self.record.base
-        self.tree = Tree(self.worktree)
+        untracked = _entries(self.git.ls_files("--others", "--exclude-standard", "-z"))
+        self._loose = untracked if with_untracked else []
+        self.tree = Tree(self.worktree, hidden=set(untracked) - set(self._loose))
         self._before: dict[str, str] = {}
-        self._added: set[str] = set()
+        self._added = set(untracked)
         self.base_tree = Tree(self.worktree, self._before, self._added)
         self._remember_base()
 
     @property
     def is_edited(self) -> bool:
-        return bool(self.git.status("--porcelain", "--untracked-files=no"))
+        return bool(self._loose or self.git.status("--porcelain", "--untracked-files=no"))
 
     def log(self, form: str = "%h %s") -> list[str]:
         text = self.git.log("--reverse", "-z", f"--format={form}", f"{self.base}..HEAD")
-        return [entry.strip() for entry in text.split("\0") if entry]
+        return [entry.strip() for entry in _entries(text)]
 
     def changed(self) -> list[str]:
-        return [path for path in self.git.diff("--name-only", "--no-renames", "-z", self.base).split("\0") if path]
+        return sorted({*_entries(self.git.diff("--name-only", "--no-renames", "-z", self.base)), *self._loose})
 
     def snapshot(self, tree: Tree) -> str:
-        """The git tree of the worktree's tracked files as they are, with `tree`'s edits."""
-        return self._with_edits(self.git.stash("create", env=self._identity()) or "HEAD", tree.edits)
+        """The git tree of the worktree's files as they are, with `tree`'s edits."""
+        with TemporaryDirectory() as folder:
+            env = {"GIT_INDEX_FILE": str(shutil.copy2(self._index, folder))}
+            self.git.add("--all" if self._loose else "--update", env=env)
+            return self._with_edits(self.git.write_tree(env=env), tree.edits)
 
     def write(self, commits: Sequence[Commit]) -> None:
         """Make these the commits of this run. They replace those that it wrote before, and no others."""
@@ -142,7 +153,7 @@ class Branch:
         if spec.definition_source == "user" and _meaning(spec) != _meaning(record.spec):
             raise RequestError(
                 f"The branch {self.name} holds another definition of {spec.op}. Edit its files and run verify, or "
-                f"start again after: git worktree remove {self.worktree} && git branch -D {self.name}"
+                f"start again after: git worktree remove {shlex.quote(str(self.worktree))} && git branch -D {self.name}"
             )
         return record.model_copy(update={"stages": tuple(dict.fromkeys([*record.stages, *stages]))})
 
@@ -172,11 +183,11 @@ class Branch:
             except git.GitCommandError:
                 self._added.add(path)
 
-    def _with_edits(self, commit: str, edits: Edits) -> str:
+    def _with_edits(self, start: str, edits: Edits) -> str:
         tree = self.tree.with_edits(edits)
         with TemporaryDirectory() as name:
             env, files = {"GIT_INDEX_FILE": f"{name}/index"}, Path(name, "files")
-            self.git.read_tree(commit, env=env)
+            self.git.read_tree(start, env=env)
             for path in edits:
                 write_if_changed(files / path, tree.encoded(path))
             if edits:
@@ -189,6 +200,10 @@ class Branch:
             key: value for key, value in IDENTITY.items() if not self.git.config(f"user.{key}", with_exceptions=False)
         }
         return {f"GIT_{role}_{key.upper()}": value for role in ("AUTHOR", "COMMITTER") for key, value in unset.items()}
+
+
+def _entries(output: str) -> list[str]:
+    return [entry for entry in output.split("\0") if entry]
 
 
 def _meaning(spec: OpSpec) -> object:

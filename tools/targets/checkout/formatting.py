@@ -5,12 +5,14 @@ import json
 import subprocess
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import PurePosixPath
 from typing import Any
 
 from clang_format import get_executable  # type: ignore[import-untyped]
 
 from ...errors import Blocked
+from ...extras import install_line
 from .tree import Tree
 
 CPP = (".c", ".cc", ".cpp", ".h", ".hpp")
@@ -35,6 +37,8 @@ def ruff_format(tree: Tree, path: str, text: str) -> str:
 
 
 def ruff_findings(tree: Tree, path: str, text: str) -> list[dict[str, Any]]:
+    if not find_spec("ruff"):
+        raise Blocked(f"ruff is missing. Install it with: {install_line('onnx-checkout')}")
     command = [*ruff("check", path), "--no-fix", "--output-format=json"]
     done = subprocess.run(command, input=text.encode(errors="surrogateescape"), capture_output=True, cwd=tree.root)
     if not done.stdout:

@@ -48,8 +48,8 @@ class Mirror:
 
     def run(self, command: str) -> sandbox.Outcome:
         settings, spec = self.settings, self.branch.record.spec
-        python = settings.python / "bin" / "python" if settings.python else Path(sys.executable)
-        installation = [settings.python, *_installation(python)] if settings.python else []
+        python = settings.venv / "bin" / "python" if settings.venv else Path(sys.executable)
+        installation = [settings.venv, *_installation(python)] if settings.venv else []
         env = {
             "PATH": f"{python.parent}{os.pathsep}{search_path()}",
             "BUILD": str(self._box / "build"),
@@ -77,7 +77,7 @@ class Mirror:
                 place.symlink_to(self._checkout / path)
 
 
-class Draft(Files):
+class ModelFiles(Files):
     """A model's view of the copy, which remembers what it wrote."""
 
     def __init__(self, mirror: Mirror, writable: tuple[str, ...], edits: Edits) -> None:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from pathlib import PurePosixPath
 
 from ...drafts.table import NoDraft
+from ...report import Stage
 from . import lists
-from .project import PLACEHOLDER, no_draft
+from .project import PLACEHOLDER, Step, no_draft
 from .tree import Edits, Tree
 
 SOURCES = (".cpp", ".hpp", ".h", ".cl")
@@ -19,6 +20,7 @@ class Part:
     wanted: str  # what is missing while `find` finds nothing
     find: Callable[[Tree], list[str]]  # a file's path for each occurrence
     add: Callable[[Tree], Edits] = no_draft
+    _: KW_ONLY
     once: bool = False  # a registration or a definition, which the branch must not repeat
     applies: Callable[[Tree], bool] = lambda _: True  # this tree has the idiom, and this op calls for it
 
@@ -44,6 +46,25 @@ class Parts:
     op: str
     of: Callable[[Tree], list[Part]]
     folders: tuple[str, ...]  # patterns of the step's files
+
+    def step(
+        self,
+        name: str,
+        stage: Stage,
+        subject: str,
+        base: Tree,
+        more_faults: Callable[[Tree], Iterable[str]] = lambda _: (),
+        placeholder: Callable[[Tree], Edits] = no_draft,
+    ) -> Step:
+        return Step(
+            name,
+            stage,
+            subject,
+            faults=lambda tree: [*self.faults(tree, base), *more_faults(tree)],
+            draft=lambda tree: self.draft(tree, base),
+            placeholder=lambda tree: self._with_lists(tree, base, placeholder(tree)),
+            writable=self.folders,
+        )
 
     def status(self, tree: Tree) -> dict[str, bool]:
         return {part.name: part.is_in(tree) for part in self.of(tree)}
@@ -85,12 +106,12 @@ class Parts:
                     if not index:
                         raise
                     cause = error
-        edits = dict(self.with_lists(tree, base, edits))
+        edits = dict(self._with_lists(tree, base, edits))
         if not edits:
             raise cause
         return edits
 
-    def with_lists(self, tree: Tree, base: Tree, edits: Edits) -> Edits:
+    def _with_lists(self, tree: Tree, base: Tree, edits: Edits) -> Edits:
         """`edits`, and a line in a source list for each file that needs one."""
         for file, _ in lists.unlisted(tree.with_edits(edits), self.sources(tree.with_edits(edits), base)):
             edits = {**edits, **lists.listed(tree.with_edits(edits), file)}

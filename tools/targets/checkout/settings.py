@@ -12,7 +12,7 @@ from ...errors import RequestError
 class Settings:
     build: str | None
     test: str | None
-    python: Path | None  # a virtual environment, whose programs come first
+    venv: Path | None  # its programs come first
     readable: tuple[Path, ...]  # what else the commands may read
     folder: Path | None  # for the worktrees, patches and pull request texts
     seconds: int  # for one command
@@ -36,13 +36,13 @@ class Settings:
                 raise RequestError(f"git's setting opwright.{key} is {value!r}, and must be a whole number above 0.")
             return int(value) if value else None
 
-        python = next(reversed(paths("venv")), None)
-        if python and not (python / "bin" / "python").exists():
-            raise RequestError(f"git's setting opwright.venv names {python}, which has no bin/python.")
+        venv = next(reversed(paths("venv")), None)
+        if venv and not (venv / "bin" / "python").exists():
+            raise RequestError(f"git's setting opwright.venv names {venv}, which has no bin/python.")
         return cls(
             build=last("build"),
             test=last("test"),
-            python=python,
+            venv=venv,
             readable=tuple(paths("readable")),
             folder=next(reversed(paths("folder")), None),
             seconds=number("seconds") or 4 * 3600,

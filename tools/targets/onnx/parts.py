@@ -44,8 +44,7 @@ class Op(NamedTuple):
 
     @property
     def stem(self) -> str:
-        """The name in snake case."""
-        return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", self.name).lower()
+        return snake_case(self.name)
 
     def schemas(self) -> list[Schema]:
         """Oldest first."""
@@ -145,6 +144,11 @@ class Op(NamedTuple):
             used = cpp.used_by(users, helpers_in(self.tree.read(file)))
             users, found = users + used, found + [code[item.start : item.end] for item in used]
         return "\n".join(found)
+
+
+def snake_case(name: str) -> str:
+    """As ONNX names its files, with a run of capitals kept whole: QLinearConv is qlinear_conv."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
 
 
 def helpers_in(text: str) -> list[cpp.Item]:

@@ -1,9 +1,11 @@
 """ONNX's steps: an opset if none is open, the schema, adapters for a new version, the reference, tests and docs."""
 
+import shlex
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ...extras import install_line
 from ...report import Check
 from ..checkout.formatting import clang_format, ruff_format
 from ..checkout.project import Commands, Generator, Request, Step
@@ -26,6 +28,7 @@ WHOLE = ("version_converter", "version_converter_test.py", "schema_test.py", "fu
 NARROWED = ("*backend*test.py", "test_backend_reference.py", "shape_inference_test.py", "reference_evaluator_test.py")
 DOCS = "PYTHONPATH=. python onnx/defs/gen_doc.py && PYTHONPATH=. python onnx/backend/test/stat_coverage.py"
 PROTOS = "python onnx/gen_proto.py -l && python onnx/gen_proto.py -l --ml"
+SYSTEM_PACKAGES = "apt-get install libprotobuf-dev protobuf-compiler"
 NOT_LINTED = Check(
     name="lintrunner", result="blocked", detail="its mypy and editorconfig checks are not run", command="lintrunner"
 )
@@ -73,10 +76,8 @@ class Onnx:
         if change.previous:
             subject, files = f"Add version adapters for {label}", (CONVERTER, "onnx/version_converter/adapters/*")
             steps.append(step(adapters, "adapters", subject, *files, placeholder=partial(adapters.placeholder, change)))
-        stub, subject = (
-            partial(reference.draft, change, placeholder=True),
-            f"Add the reference implementation of {label}",
-        )
+        stub = partial(reference.draft, change, placeholder=True)
+        subject = f"Add the reference implementation of {label}"
         steps.append(step(reference, "reference", subject, "onnx/reference/ops/*.py", placeholder=stub))
         places = f"{NODE_TESTS}/*.py", *(f"{folder}/**/*_test.py" for folder in TEST_FOLDERS)
         steps.append(step(tests, "tests", f"Test {label}", *places))
@@ -104,7 +105,7 @@ class Onnx:
             build=render("build.sh").strip(),
             test=render("test.sh", whole=whole, narrowed=op.tests(*NARROWED), words=words).strip(),
             holds=f"python -c '{holds}'",
-            ready=render("ready.sh"),
+            ready=render("ready.sh", remedy=shlex.quote(f"({SYSTEM_PACKAGES}; {install_line('onnx-checkout')})")),
             title=f"Add {op.name}-{change.version}" if change.writes_schema else f"Complete {op.name}-{change.version}",
             onward=change.in_default_domain,
         )

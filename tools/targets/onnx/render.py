@@ -5,16 +5,16 @@ import json
 import keyword
 import math
 import re
-from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 from onnx import TensorProto
 
 from ...cases import Array, is_float
 from ...drafts.source import literal
 from ...frameworks.onnx.models import type_code
+from ..checkout.rendering import renderer
+from .parts import snake_case
 
 TAKEN = {"np", "onnx", "self", "node", "expect", "ml_dtypes", "l", *dir(builtins)} - {"input"}
 
@@ -51,7 +51,7 @@ def py_names(wishes: list[str], taken: set[str]) -> dict[str, str]:
     """A distinct variable in snake case for each name."""
     names: dict[str, str] = {}
     for wish in wishes:
-        name = "_".join(re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", wish).lower()))
+        name = "_".join(re.findall(r"[a-z0-9]+", snake_case(wish)))
         name = name if name[:1].isalpha() else f"value_{name}"
         while keyword.iskeyword(name) or name in {*TAKEN, *taken, *names.values()}:
             name += "_"
@@ -64,15 +64,4 @@ def type_constant(name: str) -> str:
     return str(TensorProto.DataType.Name(type_code(name)))
 
 
-_templates = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-    undefined=jinja2.StrictUndefined,
-)
-_templates.filters |= {"cpp": cpp_literal, "py": py_literal, "array": py_array, "constant": type_constant}
-
-
-def render(name: str, /, **context: Any) -> str:
-    return _templates.get_template(f"{name}.j2").render(**context)
+render = renderer(__file__, cpp=cpp_literal, py=py_literal, array=py_array, constant=type_constant)

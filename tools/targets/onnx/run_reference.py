@@ -15,7 +15,7 @@ NEEDS_THE_TREE = 3
 
 
 def main(name: str, version: int) -> None:
-    installed, definition = onnx.defs.get_schema, Path("definition").read_text()
+    installed, definition = onnx.defs.get_schema, Path("definition").read_text(encoding="utf-8")
 
     def get_schema(*args: Any, **more: Any) -> Any:
         """Stands in for the new schema, which only a build has."""

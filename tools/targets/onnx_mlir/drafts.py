@@ -157,7 +157,7 @@ class Drafts:
 
     def registration(self, tree: Tree) -> Edits:
         edits: dict[str, str] = {}
-        for path, function in set(reading.patterns(tree, self.name)):
+        for path, function in sorted(set(reading.patterns(tree, self.name))):
             if not re.search(rf"{function}\([^,)]*,[^,)]*,[^,)]*\)", tree.code(path)):
                 raise NoDraft(f"{function} takes options")
             key = function.removeprefix("populateLoweringONNX")

@@ -10,6 +10,7 @@ from pathlib import Path
 from ...drafts.graph import CONVERSIONS, Lowered, Node
 from ...drafts.source import Names
 from ...drafts.table import NoDraft
+from ..checkout.rendering import camel_case
 
 _TABLE = tomllib.loads(Path(__file__).with_name("math.toml").read_text())
 CALL = r"\b([a-z]+)\("
@@ -30,10 +31,6 @@ class Formula:
         return sorted({_TABLE["methods"][method][1] for method in self.methods})
 
 
-def camel(name: str) -> str:
-    return "".join(word[:1].upper() + word[1:] for word in name.split("_"))
-
-
 def formula(lowered: Lowered) -> Formula:
     if odd := [each.name for each in lowered.spec.attributes if each.type != "float" or each.choices]:
         raise NoDraft(f"its attribute {odd[0]} is not a float")
@@ -45,13 +42,13 @@ def formula(lowered: Lowered) -> Formula:
 
     def declare(wish: str, expression: str) -> str:
         first, *others = names.new(wish).split("_")
-        name = first + camel("_".join(others))
+        name = first + camel_case("_".join(others))
         lines.append(f"Value {name} = {expression};")
         return name
 
     def constant(value: float) -> str:
         if attribute := lowered.variable(value):
-            getter = f"mlir::cast<ONNX{lowered.spec.name}Op>(op).get{camel(lowered.attributes[attribute].name)}()"
+            getter = f"mlir::cast<ONNX{lowered.spec.name}Op>(op).get{camel_case(lowered.attributes[attribute].name)}()"
             return f"create.math.constant(elementType, {getter}.convertToFloat())"
         if not math.isfinite(value):
             raise NoDraft("its definition holds a constant that is not finite")

@@ -146,7 +146,9 @@ def backend(drafts: Drafts) -> Parts:
         return [TABLE] if reading.table_row(tree, name)[:1] not in ([], ["none"]) else []
 
     parts = [
-        Part("backend_tests", f"==OP== {name}, ==MIN== and the keys, in {BACKEND}", tags, drafts.backend_tests, True),
+        Part(
+            "backend_tests", f"==OP== {name}, ==MIN== and the keys, in {BACKEND}", tags, drafts.backend_tests, once=True
+        ),
         Part("support_table", f"the supported opsets in {name}'s row of {TABLE}", row, drafts.table_row),
     ]
     return Parts(name, lambda _: parts, (BACKEND, TABLE))

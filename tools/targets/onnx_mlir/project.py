@@ -1,16 +1,14 @@
 """onnx-mlir: shape inference, the generated definitions, the Krnl lowering, backend tests and the support table."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ...errors import RequestError
 from ...frameworks import framework
-from ...report import Stage
 from ..checkout.formatting import clang_format
-from ..checkout.parts import Parts
 from ..checkout.project import Commands, Generator, Request, Step
-from ..checkout.tree import Edits, Tree
+from ..checkout.tree import Tree
 from . import parts, reading
 from .drafts import Drafts
 
@@ -47,68 +45,42 @@ class OnnxMlir:
             raise RequestError(f"onnx-mlir has no {request.stages[0]} stage. Its stages are core and cpu.")
         drafts = Drafts(name, request)
 
-        def step(title: str, stage: Stage, subject: str, group: Parts, more: Callable[[Tree], Iterable[str]]) -> Step:
-            return Step(
-                title,
-                stage,
-                subject,
-                faults=lambda tree: [*group.faults(tree, base), *more(tree)],
-                draft=lambda tree: group.draft(tree, base),
-                skills=(SKILL,),
-                writable=group.folders,
-                briefing=lambda tree: _briefing(tree, name),
-            )
-
-        def listed(group: Parts, placeholder: Callable[[Tree], Edits]) -> Callable[[Tree], Edits]:
-            return lambda tree: group.with_lists(tree, base, placeholder(tree))
+        def by_model(step: Step) -> Step:
+            return replace(step, skills=(SKILL,), briefing=lambda tree: _briefing(tree, name))
 
         def wrong_keys(tree: Tree) -> Iterable[str]:
             if reading.backend_block(tree, name) == reading.backend_block(base, name):
                 return ()
             return parts.backend_faults(tree, name, {case.name for case in framework("onnx").tests(spec)})
 
-        shapes, lowering = parts.shapes(drafts), parts.lowering(drafts)
-        steps = [
-            replace(
-                step(
-                    "shapes",
-                    "core",
-                    f"Add shape inference for {name}",
-                    shapes,
-                    lambda tree: parts.inference_faults(tree, base, drafts),
-                ),
-                placeholder=listed(shapes, drafts.inference_placeholder),
-            ),
-            replace(
-                step(
-                    "definitions",
-                    "core",
-                    f"Regenerate the dialect for {name}",
-                    parts.definitions(drafts),
-                    lambda tree: parts.stale_definitions(tree, name),
-                ),
-                skills=(),
-                generator=GENERATE,
-            ),
-            replace(
-                step(
-                    "lowering",
-                    "cpu",
-                    f"Lower {name} to Krnl",
-                    lowering,
-                    lambda tree: parts.lowering_faults(tree, base, name),
-                ),
-                placeholder=listed(lowering, drafts.lowering_placeholder),
-            ),
-            step(
-                "backend",
-                "cpu",
-                f"Test {name} in the backend, and list it as supported",
-                parts.backend(drafts),
-                wrong_keys,
-            ),
-        ]
-        return steps if "cpu" in request.stages or not request.stages else steps[:2]
+        shapes = parts.shapes(drafts).step(
+            "shapes",
+            "core",
+            f"Add shape inference for {name}",
+            base,
+            lambda tree: parts.inference_faults(tree, base, drafts),
+            drafts.inference_placeholder,
+        )
+        definitions = parts.definitions(drafts).step(
+            "definitions",
+            "core",
+            f"Regenerate the dialect for {name}",
+            base,
+            lambda tree: parts.stale_definitions(tree, name),
+        )
+        lowering = parts.lowering(drafts).step(
+            "lowering",
+            "cpu",
+            f"Lower {name} to Krnl",
+            base,
+            lambda tree: parts.lowering_faults(tree, base, name),
+            drafts.lowering_placeholder,
+        )
+        backend = parts.backend(drafts).step(
+            "backend", "cpu", f"Test {name} in the backend, and list it as supported", base, wrong_keys
+        )
+        core = [by_model(shapes), replace(definitions, generator=GENERATE)]
+        return [*core, by_model(lowering), by_model(backend)] if "cpu" in request.stages or not request.stages else core
 
     def format(self, tree: Tree, path: str, text: str) -> str:
         return clang_format(tree, path, text, STYLE)

@@ -9,12 +9,11 @@ from ..checkout import lists
 from ..checkout.lists import places
 from ..checkout.parts import Part, Parts
 from ..checkout.tree import Edits, Tree
-from .op import CORE, HEADERS, OPSETS, REGISTERED, Op, open_opset, snake_case, table, tables
+from .op import CORE, HEADERS, OPSETS, REFERENCE, REGISTERED, SHAPES, Op, open_opset, snake_case, table, tables
 from .port import Port, new_files, render
 
 UMBRELLA, DECLARATIONS = f"{HEADERS}/ops.hpp", f"{CORE}/dev_api/openvino/op/ops_decl.hpp"
 COUNTS = f"{CORE}/tests/opset.cpp"
-REFERENCE, SHAPES = f"{CORE}/reference/include/openvino/reference", f"{CORE}/shape_inference/include"
 TEMPLATE = "src/plugins/template"
 EVALUATES, INTERPRETED = f"{TEMPLATE}/backend/ops/ops_evaluates.hpp", f"{TEMPLATE}/backend/opset_int_tbl.hpp"
 CONFORMANCE_ROOT = "src/tests/functional/plugin/conformance"
@@ -50,6 +49,7 @@ class _Core:
         self.op, self.port = op, port
         self.header = f"{CORE}/include/{op.header}"
         self.package = f"{PYTHON}/opset{op.opset}"
+        self.registration = f"_OPENVINO_OP_REG({op.name}, ov::op::v{op.opset})"
 
     def parts(self) -> list[Part]:
         op, name, stem = self.op, self.op.name, self.op.stem
@@ -107,8 +107,8 @@ class _Core:
                 f"class {name}; in {DECLARATIONS}",
                 self._declared,
                 self._declare,
-                True,
-                has(DECLARATIONS),
+                once=True,
+                applies=has(DECLARATIONS),
             ),
             Part(
                 "opset",
@@ -137,16 +137,16 @@ class _Core:
                 f"its extern template in {EVALUATES}",
                 matches(rf"extern template bool\s+evaluate_node<[\w:]*{op.pattern}>", EVALUATES),
                 self._declare_evaluate,
-                True,
-                lambda tree: tree.exists(EVALUATES) and is_evaluated_there(tree),
+                once=True,
+                applies=lambda tree: tree.exists(EVALUATES) and is_evaluated_there(tree),
             ),
             Part(
                 "template_registration",
                 f"its line in {INTERPRETED}",
-                matches(rf"^_OPENVINO_OP_REG\({name}, [\w:]*\bv(?:{op.opset}{'|0' * (op.opset < 3)})\)", INTERPRETED),
+                matches(rf"^_OPENVINO_OP_REG\({name}, [\w:]*\b{op.namespaces}\)", INTERPRETED),
                 self._interpret,
-                True,
-                is_evaluated_there,
+                once=True,
+                applies=is_evaluated_there,
             ),
             file(
                 "type_prop_tests",
@@ -210,8 +210,8 @@ class _Core:
                 f"that function in {self.package}/ops.pyi",
                 lambda tree: places(tree, "def ", rf"^def {self._function(tree)}\(", f"{self.package}/ops.pyi"),
                 self._stub,
-                True,
-                has(f"{self.package}/ops.pyi"),
+                once=True,
+                applies=has(f"{self.package}/ops.pyi"),
             ),
             Part(
                 "python_tests",
@@ -240,8 +240,7 @@ class _Core:
         return [path for path in tree.glob(*(f"{REFERENCE}/{each}.hpp" for each in stems)) if "(" in tree.code(path)]
 
     def _declared(self, tree: Tree) -> list[str]:
-        versions = f"{self.op.opset}{'|0' * (self.op.opset < 3)}"
-        blocks = re.findall(rf"namespace ov::op::v(?:{versions}) \{{(.*?)\}}", tree.code(DECLARATIONS), re.S)
+        blocks = re.findall(rf"namespace ov::op::{self.op.namespaces} \{{(.*?)\}}", tree.code(DECLARATIONS), re.S)
         return [DECLARATIONS for block in blocks for _ in re.findall(rf"\bclass {self.op.name};", block)]
 
     def _declare(self, tree: Tree) -> Edits:
@@ -254,9 +253,7 @@ class _Core:
     def _register(self, tree: Tree) -> Edits:
         if self.op.opset != open_opset(tree):
             raise NoDraft(f"opset{self.op.opset} is closed")
-        return lists.appended(
-            tree, table(self.op.opset), f"_OPENVINO_OP_REG({self.op.name}, ov::op::v{self.op.opset})", 0
-        )
+        return lists.appended(tree, table(self.op.opset), self.registration, gap=0)
 
     def _size(self, tree: Tree) -> int:
         return len(set(re.findall(REGISTERED, tree.code(table(self.op.opset)), re.M)))
@@ -280,11 +277,8 @@ class _Core:
         return lists.appended(tree, EVALUATES, f"extern template bool evaluate_node<{self.op.type}>({parameters});")
 
     def _interpret(self, tree: Tree) -> Edits:
-        entry, line = (
-            r"^_OPENVINO_OP_REG\(\w+, [\w:]*::v(?P<key>\d+)\)",
-            f"_OPENVINO_OP_REG({self.op.name}, ov::op::v{self.op.opset})",
-        )
-        return lists.inserted(tree, INTERPRETED, entry, str(self.op.opset), line)
+        entry = r"^_OPENVINO_OP_REG\(\w+, [\w:]*::v(?P<key>\d+)\)"
+        return lists.inserted(tree, INTERPRETED, entry, str(self.op.opset), self.registration)
 
     def _conformance(self, tree: Tree) -> Edits:
         context = self.port.context(self.op)
@@ -325,8 +319,8 @@ class _Core:
             f"a link to its specification in {path}",
             find,
             add,
-            True,
-            lambda tree: bool(re.search(entry, tree.read(path), re.M)),
+            once=True,
+            applies=lambda tree: bool(re.search(entry, tree.read(path), re.M)),
         )
 
     def _function(self, tree: Tree) -> str:
@@ -353,13 +347,17 @@ class _Core:
             name, entry = self._defined_function(tree), rf"^{re.escape(start)}(?P<key>\w+)"
             is_first = not re.search(entry, tree.code(path), re.M)
             line = start + name
-            edits = lists.appended(tree, path, line, 0) if is_first else lists.inserted(tree, path, entry, name, line)
+            edits = (
+                lists.appended(tree, path, line, gap=0) if is_first else lists.inserted(tree, path, entry, name, line)
+            )
             return _with_all(tree.with_edits(edits), path, name)
 
         def find(tree: Tree) -> list[str]:
             return places(tree, start, rf"^{re.escape(start)}{self._function(tree)}$", path)
 
-        return Part(part, f"the import of that function in {path}", find, add, True, lambda tree: tree.exists(path))
+        return Part(
+            part, f"the import of that function in {path}", find, add, once=True, applies=lambda tree: tree.exists(path)
+        )
 
     def _stub(self, tree: Tree) -> Edits:
         path, name = f"{self.package}/ops.pyi", self._defined_function(tree)

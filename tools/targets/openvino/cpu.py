@@ -8,8 +8,7 @@ from ..checkout import lists
 from ..checkout.lists import places
 from ..checkout.parts import Part, Parts, in_turn
 from ..checkout.tree import Edits, Tree
-from .core import SHAPES
-from .op import Op
+from .op import SHAPES, Op
 from .port import Port
 
 ROOT = "src/plugins/intel_cpu"

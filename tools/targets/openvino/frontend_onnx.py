@@ -11,7 +11,7 @@ from ..checkout.lists import places
 from ..checkout.parts import Part, Parts, added_text, in_turn
 from ..checkout.project import PLACEHOLDER
 from ..checkout.tree import Edits, Tree
-from .op import Op, snake_case
+from .op import COMMON, Op, snake_case
 from .port import Port, render
 from .samples import MOST_BYTES, samples
 from .translator import Ported, ported
@@ -21,7 +21,6 @@ SOURCES, MODELS = f"{ROOT}/frontend/src", f"{ROOT}/tests/models"
 DOCS, DOCS_CHECK = f"{ROOT}/docs/supported_ops.md", f"{ROOT}/docs/check_supported_ops.py"
 DOMAINS, BRIDGE = f"{SOURCES}/core/operator_set.hpp", f"{SOURCES}/ops_bridge.cpp"
 TESTS, BACKEND = f"{ROOT}/tests/onnx_import.in.cpp", f"{ROOT}/tests/tests_python/test_backend.py"
-COMMON = "src/frontends/common_translators/**/*"
 
 
 class Onnx:
@@ -100,7 +99,6 @@ class Onnx:
         return self._file(tree, ported(proof.parts["translator.cpp"]), {"core": False})
 
     def _file(self, tree: Tree, code: Ported, context: dict[str, object]) -> Edits:
-        assert self.port.request
         domain = self.domain or ""
         path = f"{SOURCES}/op/{domain}/{self.stem}.cpp".replace("//", "/")
         if tree.exists(path) and PLACEHOLDER not in tree.read(path):
@@ -108,7 +106,7 @@ class Onnx:
         known = {value: constant for constant, value in reversed(self._constants(tree).items())}
         constant = known.get(domain, f"{slug(domain).upper()}_DOMAIN")
         names = {"namespace": slug(domain or "ai.onnx"), "function": f"translate_{self.stem}", "constant": constant}
-        edits = {path: render("frontend/onnx.cpp", **{"spec": self.port.request.spec, **context}, ported=code, **names)}
+        edits = {path: render("frontend/onnx.cpp", **{"spec": self.port.asked.spec, **context}, ported=code, **names)}
         return {**edits, **self._new_domain(tree, constant, domain in known)}
 
     def _new_domain(self, tree: Tree, constant: str, is_declared: bool) -> Edits:
@@ -133,8 +131,7 @@ class Onnx:
         return places(tree, self.name, rf"{self._row_pattern()} *\d", DOCS)
 
     def _row(self, tree: Tree, supported: str | None = None) -> Edits:
-        assert self.port.request
-        spec, domain = self.port.request.spec, self.domain or ""
+        spec, domain = self.port.asked.spec, self.domain or ""
         if found := re.search(rf"{self._row_pattern()}([^|]*)\|([^|]*)\|", tree.code(DOCS), re.M):
             oldest = re.findall(r"\d+", found[2])[-1:] or ["1"]
             return lists.spliced(
@@ -181,8 +178,7 @@ class Onnx:
     def _xfails(self, tree: Tree) -> list[re.Match[str]]:
         if not self._is_new(tree):
             return []
-        assert self.port.request
-        names = "|".join(case.name for case in framework("onnx").tests(self.port.request.spec))
+        names = "|".join(case.name for case in framework("onnx").tests(self.port.asked.spec))
         return list(re.finditer(rf'^ *"OnnxBackendNodeModelTest\.(?:{names})_cpu",\n', tree.code(BACKEND), re.M))
 
     def _expect_to_pass(self, tree: Tree) -> Edits:

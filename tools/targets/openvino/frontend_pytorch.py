@@ -12,8 +12,7 @@ from ..checkout.lists import places
 from ..checkout.parts import Part, Parts, in_turn
 from ..checkout.project import PLACEHOLDER
 from ..checkout.tree import Edits, Tree
-from .frontend_onnx import COMMON
-from .op import Op
+from .op import COMMON, Op
 from .port import Port, new_files, render
 from .samples import samples
 from .translator import Ported, with_helpers
@@ -45,18 +44,22 @@ class PyTorch:
                 f"{self.function} under {SOURCES}/op/, or a wrapper in {TABLE}",
                 self._translators,
                 self._translator,
-                True,
+                once=True,
             ),
             Part(
                 "pytorch_declaration",
                 f"its OP_CONVERTER in {TABLE}",
                 lambda tree: places(tree, name, rf"^OP_CONVERTER\({self._entry(tree)}\)", TABLE),
                 self._declare,
-                True,
-                lambda tree: any(path.startswith(f"{SOURCES}/op/") for path in self._translators(tree)),
+                once=True,
+                applies=lambda tree: any(path.startswith(f"{SOURCES}/op/") for path in self._translators(tree)),
             ),
             Part(
-                "pytorch_table", f'"aten::{name}" in get_supported_ops_ts', keys(f"aten::{name}"), self._register, True
+                "pytorch_table",
+                f'"aten::{name}" in get_supported_ops_ts',
+                keys(f"aten::{name}"),
+                self._register,
+                once=True,
             ),
             Part(
                 "pytorch_fx_table",
@@ -119,9 +122,8 @@ class PyTorch:
         return self._file(tree, ported=code, lines=lines, inputs=inputs, result=result)
 
     def _file(self, tree: Tree, **context: object) -> Edits:
-        assert self.port.request
         path = f"{SOURCES}/op/{self.name.strip('_')}.cpp"
-        edits = {path: render("frontend/pytorch.cpp", spec=self.port.request.spec, function=self.function, **context)}
+        edits = {path: render("frontend/pytorch.cpp", spec=self.port.asked.spec, function=self.function, **context)}
         return edits if PLACEHOLDER in tree.read(path) else new_files(tree, edits)
 
     def _declare(self, tree: Tree) -> Edits:
@@ -144,8 +146,7 @@ class PyTorch:
         return lists.inserted(tree, TABLE, entry, key, f'{{"{key}", op::{self.function}}},', within)
 
     def _test(self, tree: Tree) -> Edits:
-        assert self.port.request
-        spec = self.port.request.spec
+        spec = self.port.asked.spec
         if spec.attributes or not spec.elementwise:
             raise NoDraft("it is not a pointwise op of tensors alone")
         sample = samples(self.port.cases, lambda case: case.direct and case.type == "float32")[0]

@@ -9,8 +9,7 @@ from ..checkout.lists import places
 from ..checkout.parts import Part, Parts, in_turn
 from ..checkout.project import PLACEHOLDER
 from ..checkout.tree import Edits, Tree
-from .frontend_onnx import COMMON
-from .op import Op, snake_case
+from .op import COMMON, Op, snake_case
 from .port import Port, new_files, render
 from .samples import samples
 from .translator import Ported, ported
@@ -52,14 +51,14 @@ class TensorFlow:
                 f'"{name}" in {TABLE}',
                 lambda tree: places(tree, name, rf'\{{"{name}",', TABLE),
                 self._register,
-                True,
+                once=True,
             ),
             Part(
                 "tensorflow_docs",
                 f"YES in its row of {DOCS}",
                 lambda tree: places(tree, name, rf"^\| *{name} *\| *YES", DOCS),
                 self._row,
-                True,
+                once=True,
             ),
             Part(
                 "tensorflow_tests",
@@ -115,10 +114,9 @@ class TensorFlow:
         )
 
     def _file(self, tree: Tree, code: Ported) -> Edits:
-        assert self.port.request
         path = f"{SHARED}/src/op/{self.stem}.cpp"
         edits = {
-            path: render("frontend/tensorflow.cpp", spec=self.port.request.spec, function=self.function, ported=code)
+            path: render("frontend/tensorflow.cpp", spec=self.port.asked.spec, function=self.function, ported=code)
         }
         return edits if PLACEHOLDER in tree.read(path) else new_files(tree, edits)
 
@@ -141,8 +139,7 @@ class TensorFlow:
         return lists.inserted(tree, DOCS, r"^\| *(?P<key>\w+) *\| *(?:YES|NO)", self.name, row, cased=True)
 
     def _test(self, tree: Tree) -> Edits:
-        assert self.port.request
-        spec = self.port.request.spec
+        spec = self.port.asked.spec
         plain = (bool, int, float, str)
         sample = samples(
             self.port.cases,

@@ -28,7 +28,7 @@ def parts(name: str, port: Port) -> Parts:
 class _Gpu:
     def __init__(self, op: Op, port: Port) -> None:
         self.op, self.port = op, port
-        self.registered = rf"\(v(?:{op.opset}{'|0' * (op.opset < 3)}),\s*{op.name}\)"
+        self.registered = rf"\({op.namespaces},\s*{op.name}\)"
 
     def parts(self) -> list[Part]:
         op, stem = self.op, self.op.stem
@@ -42,7 +42,7 @@ class _Gpu:
                 f"REGISTER_FACTORY_IMPL(v{op.opset}, {op.name}), under {FACTORIES}/",
                 self._factories,
                 self._files,
-                True,
+                once=True,
             ),
             Part(
                 "gpu_factory_list",

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from ..checkout.lists import places
+from ..checkout.rendering import camel_case
 from ..checkout.tree import Tree
 
 CORE = "src/core"
 HEADERS, OPSETS = f"{CORE}/include/openvino/op", f"{CORE}/include/openvino/opsets"
+REFERENCE, SHAPES = f"{CORE}/reference/include/openvino/reference", f"{CORE}/shape_inference/include"
+COMMON = "src/frontends/common_translators/**/*"
 REGISTERED = r"^_OPENVINO_OP_REG\((?P<key>\w+),"
 
 
@@ -21,7 +24,7 @@ class Op:
     @classmethod
     def of(cls, tree: Tree, wish: str) -> "Op":
         """The newest version of the class, or else the names that a new one gets. Frameworks differ in case."""
-        name = "".join(word[:1].upper() + word[1:] for word in wish.split("_")) or wish
+        name = camel_case(wish) or wish
         declared = re.compile(rf'\bOPENVINO_OP\(\s*"({name})",\s*"opset(\d+)"', re.I)
         headers = (path for path in tree.glob(f"{HEADERS}/*.hpp") if declared.search(tree.read(path)))
         found = [
@@ -37,9 +40,14 @@ class Op:
         return f"ov::op::v{self.opset}::{self.name}"
 
     @property
+    def namespaces(self) -> str:
+        """A pattern. The classes of the first two opsets may lie in v0."""
+        return f"(?:v{self.opset}|v0)" if self.opset < 3 else f"v{self.opset}"
+
+    @property
     def pattern(self) -> str:
-        """The class as code names it. Those of the first two opsets may lie in v0."""
-        return rf"\b(?:v{self.opset}|opset{self.opset}{'|v0' * (self.opset < 3)})::{self.name}\b"
+        """The class as code names it."""
+        return rf"\b(?:{self.namespaces}|opset{self.opset})::{self.name}\b"
 
     @property
     def header(self) -> str:

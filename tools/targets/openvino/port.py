@@ -16,7 +16,7 @@ from ...spec import FLOATS, OpSpec
 from ..checkout.project import Proof, Request
 from ..checkout.rendering import renderer
 from ..checkout.tree import Edits, Tree, without_comments
-from .op import CORE, Op
+from .op import CORE, REFERENCE, Op
 from .samples import Sample, samples
 
 render = renderer(__file__)
@@ -28,10 +28,14 @@ class Port:
     request: Request | None = None  # None where only the status is wanted
     stages: tuple[Stage, ...] = ()
 
+    @property
+    def asked(self) -> Request:
+        assert self.request
+        return self.request
+
     @cached_property
     def proof(self) -> Proof:
-        assert self.request
-        return self.request.prove(self.stages)
+        return self.asked.prove(self.stages)
 
     @property
     def spec(self) -> OpSpec:
@@ -39,8 +43,7 @@ class Port:
 
     @cached_property
     def cases(self) -> list[Case]:
-        assert self.request
-        return framework(self.request.spec.framework).suite(self.request.spec, SEED).cases
+        return framework(self.asked.spec.framework).suite(self.asked.spec, SEED).cases
 
     @cached_property
     def direct_samples(self) -> list[Sample]:
@@ -104,7 +107,7 @@ class Port:
 
     def is_ours(self, tree: Tree, op: Op) -> bool:
         """The tree's class is the drafted one, so other drafts know its constructor and its meaning."""
-        header, reference = f"{CORE}/include/{op.header}", f"{CORE}/reference/include/openvino/reference/{op.stem}.hpp"
+        header, reference = f"{CORE}/include/{op.header}", f"{REFERENCE}/{op.stem}.hpp"
         if not tree.exists(header) or "core" not in self.stages:
             return False
         try:

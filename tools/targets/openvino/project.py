@@ -1,8 +1,9 @@
 """OpenVINO: a commit for each of the five stages, ported from the op as the gate passed it in an extension."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from ...errors import RequestError
 from ...report import STAGES, Stage
@@ -76,18 +77,11 @@ class OpenVino:
         port = Port(request, stages if request.stages else ())
         frontend, name = _frontend(spec, port), Op.of(base, spec.name).name
 
-        def step(
-            stage: Stage, subject: str, group: Parts, more: Callable[[Tree], Iterable[str]] = lambda _: ()
-        ) -> Step:
-            return Step(
-                stage,
-                stage,
-                subject,
-                faults=lambda tree: [*group.faults(tree, base), *more(tree)],
-                draft=lambda tree: group.draft(tree, base),
+        def step(stage: Stage, subject: str, group: Parts, **more: Any) -> Step:
+            return replace(
+                group.step(stage, stage, subject, base, **more),
                 skills=(SKILLS[stage],),
                 pages=("in-tree.md", f"{spec.framework}.md"),
-                writable=group.folders,
                 briefing=lambda tree: _briefing(port, stage, Op.of(tree, spec.name)),
                 checks=lambda tree: syntax.checks(tree, base, group.sources(tree, base)),
             )
@@ -100,11 +94,14 @@ class OpenVino:
                 "core",
                 f"[Core] Add the op {name}",
                 core.parts(spec.name, port),
-                lambda tree: core.opset_faults(tree, base, spec.name),
+                more_faults=lambda tree: core.opset_faults(tree, base, spec.name),
             ),
-            replace(
-                step("frontend", f"[{TITLES[spec.framework]}] Convert {spec.op}", frontend.parts, dangling),
-                placeholder=lambda tree: frontend.parts.with_lists(tree, base, frontend.placeholder(tree)),
+            step(
+                "frontend",
+                f"[{TITLES[spec.framework]}] Convert {spec.op}",
+                frontend.parts,
+                more_faults=dangling,
+                placeholder=frontend.placeholder,
             ),
             step("cpu", f"[CPU] Support {name}", cpu.parts(spec.name, port)),
             step("gpu", f"[GPU] Support {name}", gpu.parts(spec.name, port)),
@@ -145,8 +142,9 @@ class OpenVino:
                 f"{where} python3 -m pytest tests/layer_tests/{spec.framework}_tests -m precommit -k {spec.name}"
             )
         options = "-DCMAKE_BUILD_TYPE=Release -DENABLE_TESTS=ON -DENABLE_PYTHON=ON"
+        compile_them = f'cmake --build "$BUILD" --parallel "$JOBS" --target {" ".join(targets)}'
         return Commands(
-            build=f'cmake -S . -B "$BUILD" {options} && cmake --build "$BUILD" --parallel --target {" ".join(targets)}',
+            build=f'cmake -S . -B "$BUILD" {options} && {compile_them}',
             test=" && ".join(tests),
             ready='echo "a build of OpenVINO needs its submodules and takes hours, so it never starts unasked"; false',
         )

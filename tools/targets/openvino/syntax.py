@@ -47,10 +47,9 @@ def checks(tree: Tree, base: Tree, sources: Sequence[str]) -> list[Check]:
         return [Check(name=NAME, result="blocked", detail=str(cause))]
     if failures:
         return [Check(name=NAME, result="failed", detail="\n".join(failures))]
-    found = [Check(name=NAME, result="passed", detail=", ".join(compiled))] * bool(compiled)
-    return found + [Check(name="compiling its other sources", result="blocked", detail="; ".join(lacking))] * bool(
-        lacking
-    )
+    passed = Check(name=NAME, result="passed", detail=", ".join(compiled))
+    blocked = Check(name="compiling its other sources", result="blocked", detail="; ".join(lacking))
+    return [check for check in (passed, blocked) if check.detail]
 
 
 def _blamed(output: str) -> str:
