@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, cast
 
-from . import accelerate, orchestrator, sweep
+from . import accelerate, sweep
 from .agents.run import Run
 from .agents.session import Guest
 from .analysis import FATAL, Question, direct, try_strategy
@@ -124,13 +124,8 @@ class _Work:
             self.tell("running", f"enabling {', '.join(spec.op for spec in specs)}")
             self.tried |= work
             found.cuts += [str(folder) for spec in specs for folder in wanted[spec.op] if str(folder) not in found.cuts]
-            arguments = (specs, self._options.model_copy(update={"cuts": tuple(map(Path, found.cuts))}))
-            progress = self.run.session.progress
-            self._keep(
-                orchestrator.enable(*arguments, progress, self.guest)
-                if self.guest
-                else sweep.enable(*arguments, progress)
-            )
+            options = self._options.model_copy(update={"cuts": tuple(map(Path, found.cuts))})
+            self._keep(sweep.enable(specs, options, self.run.session.progress, self.guest))
         suspects = [op for op in self.ops.values() if op.op in blamed]
         for op in suspects if all(op.ok for op in suspects) else ():  # otherwise those that failed explain it
             op.state, op.works_with = "failed", []

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from . import contribute, orchestrator
 from .agents.run import Run
+from .agents.session import Guest
 from .tools import catalog
 from .tools.errors import Blocked, RequestError
 from .tools.executor import completed
@@ -38,12 +39,12 @@ def failing(source: str, options: Options, progress: Progress) -> list[OpSpec]:
     return sorted(chosen, key=lambda spec: (spec.op not in known, not spec.elementwise))
 
 
-def enable(specs: Sequence[OpSpec], options: Options, progress: Progress) -> Report:
+def enable(specs: Sequence[OpSpec], options: Options, progress: Progress, guest: Guest | None = None) -> Report:
     """The same call finishes an interrupted run, and does not repeat the ops that had finished."""
-    if is_checkout(options.into):
+    if is_checkout(options.into) and not guest:
         return contribute.enable(specs, options, progress)
-    if len(specs) == 1 or (options.jobs == 1 and not options.scheduler):
-        return orchestrator.enable(specs, options, progress)
+    if guest or len(specs) == 1 or (options.jobs == 1 and not options.scheduler):
+        return orchestrator.enable(specs, options, progress, guest)
     with Run.open(specs, options, progress) as run:
         kept = {spec.op: run.folder / f"{spec.slug}.report" for spec in specs}
         reports = {op: Report.model_validate_json(path.read_bytes()) for op, path in kept.items() if path.exists()}

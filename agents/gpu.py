@@ -9,7 +9,6 @@ from ..tools.drafts.table import NoDraft
 from ..tools.errors import Blocked
 from ..tools.gate import gpu_speed, gpu_stock
 from ..tools.gate.opencl import hardware
-from ..tools.report import KernelTimes
 from ..tools.targets.target import Package, Parts
 from ..tools.workspace.build import BuildError
 from .stage import Agent, Task
@@ -20,12 +19,6 @@ if TYPE_CHECKING:
 
 def kernel_package(task: Task, parts: Parts) -> Package:
     return task.job.target.package(task.spec, task.gate.built_for("gpu", parts))
-
-
-def describe(times: KernelTimes) -> str:
-    reference = f", and its reference {times.reference_us:,.1f} µs" if times.reference_us else ""
-    label = "" if times.on_gpu else "; on a CPU device, which says nothing about a GPU"
-    return f"the kernel takes {times.kernel_us:,.1f} µs ({times.gb_per_s} GB/s) for {times.shapes[0]}{reference}{label}"
 
 
 def _tuned(task: Task, files: Parts) -> Parts:
@@ -66,7 +59,7 @@ def _tools(task: Task, parts: Callable[[], Parts], write: Callable[[str, str], N
     def profile(shapes: list[list[int]] | None = None) -> str:
         """Time the kernel and its reference by device events, and give the findings of the GPU plugin, Oclgrind and
         ocloc (register spills). `shapes` has one shape for each input; by default they fill the device."""
-        found = describe(gpu_speed.times(spec, cases, checked(), shapes))
+        found = str(gpu_speed.times(spec, cases, checked(), shapes))
         checks = task.gate.check("gpu", parts()).more["checks"]
         return "\n".join([found, *(f"{check.name} {check.result}: {check.detail}" for check in checks)])
 
@@ -76,7 +69,7 @@ def _tools(task: Task, parts: Callable[[], Parts], write: Callable[[str, str], N
         """Time each local work size, and write the fastest into gpu.xml. `shapes` is as for profile."""
         found = gpu_speed.tune(spec, cases, checked(), shapes)
         write("gpu.xml", found.layer)
-        return f"µs by local size: {found.microseconds}. gpu.xml now has {found.size}: {describe(found.times)}"
+        return f"µs by local size: {found.microseconds}. gpu.xml now has {found.size}: {found.times}"
 
     @tool
     @or_why_not

@@ -41,16 +41,20 @@ class Garbled(ModelError):
     """The server answered, but the model's tool calls have the wrong form."""
 
 
-def connect(name: str) -> BaseChatModel:
-    """The model `name` at OPENAI_BASE_URL, or at OpenAI itself. Nothing is sent yet."""
-    url, key = _base_url(), _key()
-    host = urlsplit(url).hostname or ""
-    at_openai = host == OPENAI_HOST or host.endswith(f".{OPENAI_HOST}")
-    if at_openai and not key:
+def endpoint(name: str) -> tuple[str, str]:
+    """The host of the model `name`, and the key for it."""
+    host, key = urlsplit(_base_url()).hostname or "", _key()
+    if _is_openai(host) and not key:
         raise RequestError(f"The model {name} needs a key: set OPENAI_API_KEY, or OPENAI_BASE_URL for another server.")
     if not (key.isascii() and key.isprintable()):
         raise RequestError("OPENAI_API_KEY holds a character that no key has: copy it again.")
-    api = os.environ.get("OPWRIGHT_MODEL_API") or ("responses" if at_openai else "chat")
+    return host, key
+
+
+def connect(name: str) -> BaseChatModel:
+    """The model `name` at OPENAI_BASE_URL, or at OpenAI itself. Nothing is sent yet."""
+    host, key = endpoint(name)
+    api = os.environ.get("OPWRIGHT_MODEL_API") or ("responses" if _is_openai(host) else "chat")
     if api not in ("responses", "chat"):
         raise RequestError(f"OPWRIGHT_MODEL_API must be 'responses' or 'chat', not {api!r}.")
     timeout = _timeout()
@@ -62,7 +66,7 @@ def connect(name: str) -> BaseChatModel:
     # The URL and the key are always given: otherwise LangChain takes them from LangSmith's variables.
     return ChatOpenAI(
         model=name,
-        base_url=url,
+        base_url=_base_url(),
         api_key=SecretStr(key or "none"),
         use_responses_api=api == "responses",
         timeout=timeout,
@@ -119,6 +123,10 @@ def redact(text: str) -> str:
     return _URL_PASSWORD.sub("[key]", _KEY_LIKE.sub("[key]", text)).encode(errors="replace").decode()
 
 
+def _is_openai(host: str) -> bool:
+    return host == OPENAI_HOST or host.endswith(f".{OPENAI_HOST}")
+
+
 def _key() -> str:
     return os.environ.get("OPENAI_API_KEY", "").strip()
 
@@ -131,7 +139,7 @@ def _base_url() -> str:
             return url
     except ValueError:
         pass
-    raise RequestError(f"OPENAI_BASE_URL must look like http://localhost:8000/v1, not {redact(url)!r}.")
+    raise RequestError("OPENAI_BASE_URL must look like http://localhost:8000/v1.")  # what it holds may be a password
 
 
 def _timeout() -> float:

@@ -24,6 +24,7 @@ ERROR = "OpConversionFailure: frontends/onnx\n-- No conversion rule found for op
 TASKS = [f"{stage}-{op}" for stage in ("core", "cpu") for op in ("huber", "geglu", "tanhgate")]
 TASKS += [f"frontend-{op}" for op in ("geglu", "tanhgate", "polar", "starrelu")]
 CONVERT = "import {0}; {0}.convert_model('{0}.onnx')"
+COMPILE = "import openvino; openvino.compile_model('{0}.xml', 'CPU')"
 
 
 def write_inputs(size: str) -> None:
@@ -64,11 +65,12 @@ def rows(size: str) -> dict[str, Callable[[], None]]:
         "`analyze` of a model": command("analyze @.onnx", status=1),
         "`enable` of an op that works": command("enable Gelu --into @"),
         "`enable` of a translator": command("enable SwiGLU --stages frontend --into @"),
-        "`enable` of five stages": command("enable Expm1 --into @"),
-        "the same again": command("enable Expm1 --into @"),
+        "`enable` of five stages": command("enable Expm1 --stages all --into @"),
+        "the same again": command("enable Expm1 --stages all --into @"),
         "`enable` of a model whose op is there": command("enable @.onnx --into @"),
-        "`convert`": command("convert @.onnx -o out.xml --into @"),
+        "`convert`": command("convert @.onnx -o @.xml --into @"),
         "Python: import and `convert_model`": partial(run, sys.executable, "-c", CONVERT.format(size)),
+        "OpenVINO alone: `compile_model` of that IR": partial(run, sys.executable, "-c", COMPILE.format(size)),
         "chat: `status`": command("--into @", says="status"),
         "chat: `is Det supported?`": command("--into @", says="is Det supported?"),
         "`issue --dry-run`: five stages": command("issue @.json --dry-run"),
@@ -88,7 +90,8 @@ def main(workspace: str, *words: str) -> None:
             write_inputs(size)
         # Builds what both share, so that neither column pays for it.
         run(OPWRIGHT, "enable", "Asinh", "--stages", "all", "--into", "large")
-        run(OPWRIGHT, "enable", "Expm1", "Log1p", "SwiGLU", "--into", "warm")
+        run(OPWRIGHT, "enable", "Expm1", "Log1p", "--stages", "all", "--into", "warm")
+        run(OPWRIGHT, "enable", "SwiGLU", "--stages", "frontend", "--into", "warm")
         print("| Seconds | Small | Large |\n|---|---|---|")
         for name in [name for name in rows("small") if not words or any(word in name for word in words)]:
             print("|", " | ".join([name, *(f"{seconds(rows(size)[name]):.1f}" for size in NODES)]), "|", flush=True)

@@ -98,7 +98,6 @@ def enable(
         wanted = parse_with_reference(request or [], OpNames(into=into), reference)
     else:
         wanted = parse_arguments(request, OpNames(source.lower(), into)) if request else Request(())
-    limits = {"steps": max_steps, "tokens": max_tokens, "seconds": max_seconds}
     options = Options(
         into=into,
         stages=asked or wanted.stages or (("cpu", "fusion") if tune else ()),
@@ -111,7 +110,7 @@ def enable(
         scaffold=is_checkout(into) if scaffold is None else scaffold,
         commit=commit,
         model=model or None,
-        budget=Budget(**{name: limit for name, limit in limits.items() if limit}),
+        budget=Budget.given(steps=max_steps, tokens=max_tokens, seconds=max_seconds),
     )
     if inputs and not wanted.model:
         raise RequestError("--inputs is for a model file, and the request names none.")

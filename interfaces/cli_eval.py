@@ -75,8 +75,7 @@ def evaluate(
         show_tasks(screen(), listed := [listing(task) for task in tasks])
         return Outcome({"tasks": listed})
 
-    limits = {"steps": max_steps, "tokens": max_tokens, "seconds": max_seconds}
-    budget = Budget(**{name: limit for name, limit in limits.items() if limit})
+    budget = Budget.given(steps=max_steps, tokens=max_tokens, seconds=max_seconds)
     evaluation = Evaluation(
         tasks,
         Options(model=model or None, skills=skills, budget=budget, jobs=jobs or 1, scheduler=scheduler),

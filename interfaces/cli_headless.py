@@ -49,7 +49,7 @@ def issue(
     from ..tools.options import Budget, Options
     from .github.steps import run_step
 
-    options = Options(into=into, model=model or None, budget=Budget(tokens=max_tokens) if max_tokens else Budget())
+    options = Options(into=into, model=model or None, budget=Budget.given(tokens=max_tokens))
     return run_step(source, label, options, bundle, dry_run)
 
 

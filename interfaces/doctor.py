@@ -1,16 +1,15 @@
 """Check the set-up, and give the fix for each fault. Calls no host and prints no key."""
 
-import os
 import platform
 import shutil
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
-from ..tools.errors import Blocked
+from ..agents.model import endpoint
+from ..tools.errors import Blocked, RequestError
 from ..tools.gate import opencl
 from ..tools.workspace import build, sandbox
 from .screen import Screen
@@ -84,20 +83,8 @@ def _model(model: str | None) -> str:
         raise Blocked(
             "none, so only drafts and the catalog are used. To add one, set OPWRIGHT_MODEL and OPENAI_API_KEY."
         )
-    has_key = bool(os.environ.get("OPENAI_API_KEY"))
-    url = os.environ.get("OPENAI_BASE_URL")
-    if not url and not has_key:
-        raise Blocked(f"{model} needs OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own.")
-    return f"{model} at {_host(url) if url else 'OpenAI'}, {'with a' if has_key else 'with no'} key (not called)"
-
-
-def _host(url: str) -> str:
-    """Only the host, since the rest of a URL may hold a password."""
-    fault = Blocked("OPENAI_BASE_URL is not a URL. It should look like http://localhost:8000/v1")
     try:
-        parts = urlsplit(url)
-    except ValueError:
-        raise fault from None
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise fault
-    return parts.hostname
+        host, key = endpoint(model)
+    except RequestError as fault:
+        raise Blocked(str(fault)) from None
+    return f"{model} at {host}, {'with a' if key else 'with no'} key (not called)"

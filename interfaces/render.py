@@ -146,10 +146,7 @@ def describe_stage(stage: StageReport) -> str:
         plugin = "ran" if stage.plugin_ran else "did not run"
         text += f"\nOpenCL device: {stage.device}\nOpenVINO's GPU plugin {plugin}"
         text += "".join(f"\n{check.name} {check.result}: {check.detail}" for check in stage.checks or ())
-        if times := stage.times:
-            plain = f" (reference kernel {times.reference_us:,.0f} µs)" if times.reference_us else ""
-            label = "" if times.on_gpu else ", on a CPU device, which says nothing about a GPU"
-            text += f"\n{times.kernel_us:,.0f} µs for {times.shapes[0]}{plain}{label}"
+        text += f"\n{stage.times}" if stage.times else ""
     return text
 
 

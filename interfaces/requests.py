@@ -40,14 +40,12 @@ class Request(NamedTuple):
     packages: Path | None = None
 
     def fulfil(self, options: Options, progress: Progress, guest: "Guest | None" = None) -> Report:
-        from .. import deploy, orchestrator, sweep
+        from .. import deploy, sweep
 
         if self.model:
             model = (self.model, self.inputs, self.specs, options, progress)
             return deploy.enable_model(*model, trusted=self.trusted, packages=self.packages, guest=guest)
-        if guest:
-            return orchestrator.enable(self.specs, options, progress, guest)
-        return sweep.enable(self.specs, options, progress)
+        return sweep.enable(self.specs, options, progress, guest)
 
 
 def parse_stages(text: str) -> tuple[Stage, ...]:

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import git
@@ -37,6 +38,23 @@ def test_files_that_were_not_edited_are_replaced(older):
     assert not (older / "testing/gone.py").exists()
     assert not git.Repo(older).is_dirty(untracked_files=True)
     assert open_target(older).refresh() == []
+
+
+def test_what_only_reads_a_workspace_builds_on_this_version_s_files_and_the_owner_s(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(layout, "skeleton", lambda: {**NEW, "expansion.py": "old\n"})
+        open_target(tmp_path).create()
+    (tmp_path / "rewrites.py").write_text("ours\n")
+    package = open_target(tmp_path).as_built()
+    assert (package["expansion.py"].decode(), package["rewrites.py"]) == (NEW["expansion.py"], b"ours\n")
+    assert (tmp_path / "expansion.py").read_text() == "old\n"
+
+
+def test_a_second_workspace_loads_its_own_modules(tmp_path):
+    for name in ("first", "second"):
+        open_target(tmp_path / name).create()
+        package = open_target(tmp_path / name).load()
+        assert Path(import_module(".known_sizes", package.__name__).__file__).parent.name == name
 
 
 def test_an_edit_is_merged(older):

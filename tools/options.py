@@ -12,6 +12,11 @@ class Budget(BaseModel):
     tokens: int = 2_000_000  # for the whole run
     seconds: float = 3600  # for the whole run; no model call starts after it
 
+    @classmethod
+    def given(cls, **limits: int | None) -> "Budget":
+        """None keeps the default."""
+        return cls(**{name: limit for name, limit in limits.items() if limit})
+
     def less(self, spent: Usage) -> "Budget":
         return Budget(steps=self.steps, tokens=self.tokens - spent.tokens, seconds=self.seconds - spent.seconds)
 

@@ -44,6 +44,11 @@ class KernelTimes(BaseModel):
     reference_us: float | None = None  # the plain kernel, where one stands beside it
     gb_per_s: float  # each input and output counted once
 
+    def __str__(self) -> str:
+        plain = f", and its reference {self.reference_us:,.1f} µs" if self.reference_us else ""
+        label = "" if self.on_gpu else "; on a CPU device, which says nothing about a GPU"
+        return f"the kernel takes {self.kernel_us:,.1f} µs ({self.gb_per_s} GB/s) for {self.shapes[0]}{plain}{label}"
+
 
 class StageReport(BaseModel):
     result: Literal["passed", "failed", "skipped", "blocked"]

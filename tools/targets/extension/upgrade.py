@@ -21,6 +21,11 @@ def recorded(manifest: layout.Manifest) -> dict[str, str]:
     return manifest.shared or dict(json.loads(Path(__file__).with_name("format1.json").read_bytes()))
 
 
+def edited(files: Mapping[str, str], manifest: layout.Manifest) -> dict[str, str]:
+    written = recorded(manifest)
+    return {path: text for path, text in files.items() if _blob_id(text) != written.get(path)}
+
+
 def upgrade(root: Path, written: Mapping[str, str], repo: git.Repo | None) -> tuple[list[Path], list[str]]:
     """Returns the files that changed and are as opwright writes them, and notes about the others."""
     current, changed, notes = blob_ids(), [], []

@@ -202,6 +202,8 @@ class Extension:
             raise RequestError(f"The workspace at {self.root} does not build:\n{error}") from error
         source = importlib.util.spec_from_file_location("opwright_workspace", self.root / "__init__.py")
         assert source and source.loader
+        for name in [name for name in sys.modules if name.startswith(f"{source.name}.")]:
+            del sys.modules[name]  # of a workspace that was loaded earlier
         package = sys.modules[source.name] = importlib.util.module_from_spec(source)
         source.loader.exec_module(package)
         return package
@@ -234,7 +236,7 @@ class Extension:
         return FileLock(cache_dir("locks") / digest([str(self.root)]))
 
     def _shared(self) -> Tree:
-        """What every op builds on: the workspace's own copy, which its owner may have changed."""
+        """What every op builds on: this version's files, apart from those that the workspace's owner changed."""
         fresh = {
             path: text
             for path, text in layout.skeleton().items()
@@ -242,7 +244,8 @@ class Extension:
         }
         own = layout.under("support", layout.read_folder(self.root / "support"))
         own |= layout.under("pytorch", layout.read_folder(self.root / "pytorch"))
-        return fresh | own | {name: text for name, text in layout.read_folder(self.root).items() if name in fresh}
+        own |= {name: text for name, text in layout.read_folder(self.root).items() if name in fresh}
+        return fresh | upgrade.edited(own, Manifest.read(self.root))
 
     def _ops(self, but: OpSpec | None = None) -> Tree:
         folders = (folder for folder in sorted(self.root.glob("ops/*/")) if not but or folder.name != but.slug)
