@@ -4,20 +4,19 @@ import re
 import shlex
 import time
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
 from .tools import catalog
-from .tools.errors import Blocked, RequestError
-from .tools.extras import install_line
+from .tools.errors import Blocked
 from .tools.frameworks import FRAMEWORKS
 from .tools.frameworks.onnx.model_file import ModelFile
 from .tools.gate.blame import examine, failing_own_tests, known_spec
 from .tools.gate.model_check import ModelCheck
 from .tools.models.faults import FAULTS, Evidence, classify, finding, gist
+from .tools.models.log_file import read_log
 from .tools.models.routing import Analysis, Attempt, Finding
-from .tools.models.source import FLAG, Source, locate
+from .tools.models.source import FLAG, locate
 from .tools.models.strategies import Strategy, plan, usual
 from .tools.models.trials import Trials
 from .tools.options import Options
@@ -25,7 +24,6 @@ from .tools.report import Event, ModelReport, Progress
 from .tools.targets import open_target
 from .tools.targets.target import Package
 
-MOST_LOG_BYTES = 1 << 20
 OP_FAULTS = ("missing-rule", "frontend-error", "accuracy", "runtime-error")
 FATAL = ("unsupported-architecture", "transformers-too-old", "missing-dependency")  # when the probe finds them
 
@@ -75,7 +73,7 @@ def analyze(
     strategies = usual(trials.profile) if usual_only else strategies
     plan(trials.profile, strategies)  # a misspelt one is refused at once
     if source.kind == "log":
-        return _routed(report, classify(_read_log(source)), question, trials)
+        return _routed(report, classify(read_log(source)), question, trials)
 
     def tell(step: str, status: Literal["running", "passed", "failed", "skipped", "blocked"], text: str) -> None:
         progress(Event(source.repository or source.path.name, step, status, text))
@@ -109,7 +107,7 @@ def try_strategy(
     if trials.source.kind == "onnx":
         attempt = _try_onnx(question, trials, package)
     else:
-        attempt = _beyond_reach(trials, strategy) or trials.attempt(strategy, package, thorough=thorough)
+        attempt = trials.attempt(strategy, package, thorough=thorough)
     foreign = [op for op in trials.profile.ops if not op.startswith(("aten::", "prim", "higher_order::"))]
     if attempt.phase == "load" and attempt.findings[0].fault == "missing-dependency" and foreign:
         attempt.findings[0].cause = f"PyTorch cannot load it without the library of the custom op {', '.join(foreign)}"
@@ -151,18 +149,6 @@ def direct(found: Finding, question: Question) -> None:
         found.next = FAULTS[found.fault]["next"].format(analyze=question.command("analyze"))
     elif not found.op_gap:
         found.next = f"{question.command('analyze', '--json')} > for_the_bug_report.json"
-
-
-def _beyond_reach(trials: Trials, strategy: Strategy) -> Attempt | None:
-    """What the probe already shows, and so needs no process."""
-    needs = {"optimum-intel": ("optimum", "hub"), "torch.onnx": ("onnxscript", "torch")}.get(strategy.exporter)
-    if needs and not trials.packages and not find_spec(needs[0]):
-        return Attempt(strategy=strategy.name, result="skipped", reason=f"it needs: {install_line(needs[1])}")
-    if strategy.weights and trials.profile.exporter_support is False:
-        cause = f"optimum-intel has no export configuration for the model type {trials.profile.model_type!r}"
-        found = finding("unsupported-architecture", cause, Evidence(cause), "high")
-        return Attempt(strategy=strategy.name, result="failed", phase="capture", reason=cause, findings=[found])
-    return None
 
 
 def _try_onnx(question: Question, trials: Trials, package: Package | None) -> Attempt:
@@ -218,10 +204,8 @@ def _routed(report: Analysis, findings: list[Finding], question: Question, trial
         report.next = report.findings[0].next
     report.summary = " ".join(_sentences(report, gaps, best))
     if not report.attempts and not report.findings:
-        report.owner, report.next = (
-            "you",
-            question.command("analyze", *[FLAG] * (report.profile.remote_code and not question.trusted)),
-        )
+        flags = [FLAG] if report.profile.remote_code and not question.trusted else []
+        report.owner, report.next = "you", question.command("analyze", *flags)
     return report
 
 
@@ -264,22 +248,3 @@ def _similar_fixes(ops: list[str]) -> list[str]:
         return re.sub(r".*[.:]|_|V\d$", "", op).lower()
 
     return [known for source in FRAMEWORKS for known in catalog.ops(source) if bare(known) in map(bare, ops)]
-
-
-def _read_log(source: Source) -> Evidence:
-    """Its end, where the error is."""
-    with source.path.open("rb") as file:
-        wide = file.read(2) == b"\xff\xfe"  # as PowerShell redirects
-        file.seek(max(source.path.stat().st_size - MOST_LOG_BYTES, 0))
-        lines = file.read().decode("utf-16-le" if wide else "utf-8", errors="replace").lstrip("\ufeff").splitlines()
-    if not (lines := [line.rstrip()[:4000] for line in lines if line.strip()]):
-        raise RequestError(f"{source.name} is empty.")
-    text = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(lines))
-    signs = {
-        "onnx": r"frontends/onnx|ONNX [Nn]ode|\w-\d+$",
-        "pytorch": r"aten(::|\.)",
-        "tensorflow": r"[Tt]ensor[Ff]low",
-    }
-    errors = [*re.finditer(r"^[\w.]*(Error|Exception|Failure)\b", text, re.MULTILINE)]
-    about = next((name for name, sign in signs.items() if re.search(sign, text, re.MULTILINE)), None)
-    return Evidence(text, framework=about, cause=text[errors[-1].start() :] if errors else text[-300:])

@@ -14,7 +14,7 @@ from ..tools.targets.checkout.branch import Branch
 from ..tools.targets.checkout.project import Step
 from ..tools.targets.checkout.tree import Edits, Tree
 from ..tools.workspace import repository
-from .exercise import Grade, spec_of
+from .exercise import Grade, grade_claim, spec_of
 from .task import EvalTask
 
 TREES = Path(__file__).with_name("trees")
@@ -85,7 +85,4 @@ class CheckoutExercise:
             return Grade("stopped with failing checks" if changed else "stopped with nothing to show", summary)
         if left.findings:
             return Grade("fails unseen cases", " ".join(left.findings), false_claim=True)
-        if changed == (outcome == "no_change"):
-            did = "changed files" if changed else "changed nothing"
-            return Grade("wrong outcome", f"it said {outcome}, and {did}", false_claim=True)
-        return Grade("needless change", summary) if changed and self.task.kind == "no_change" else Grade()
+        return grade_claim(self.task.kind, outcome, changed, summary)

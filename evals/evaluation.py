@@ -15,10 +15,11 @@ from ..tools.report import Event, Progress
 from ..tools.workspace.cache import cache_dir, digest, run_name
 from . import results, runner
 from .arms import ARMS, Arm, Pages, other_version, read_pages
+from .exercise import skills_of
 from .reports import write_reports
 from .skill_checks import Check, check_skills
 from .summary import Summary, regressions, summarise
-from .task import EvalTask
+from .task import EvalTask, named
 
 
 @dataclass(frozen=True)
@@ -86,9 +87,11 @@ class Evaluation:
         return {arm: pages[arm] for arm in asked or (pages if self.options.model else ARMS[-1:])}
 
     def _checks(self, progress: Progress) -> list[Check]:
+        """Of every skill but those that only the tasks which were left out use."""
         read_pages(skills := self.options.skills or SKILLS)
+        tested, chosen = ({skill for task in each for skill in skills_of(task)} for each in (named(()), self.tasks))
         progress(Event("skills", "checks", "running", "checking the pages and compiling their fragments"))
-        checks = check_skills(skills)
+        checks = check_skills(skills, but=tested - chosen)
         faults = sum(len(check.faults) for check in checks)
         progress(Event("skills", "checks", "failed" if faults else "passed", f"{faults} faults"))
         return checks

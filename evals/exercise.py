@@ -21,7 +21,7 @@ from ..tools.report import STAGES, Stage
 from ..tools.spec import OpSpec
 from ..tools.targets.extension.layout import read_folder
 from ..tools.targets.target import Parts
-from .task import SOLUTIONS, EvalTask
+from .task import SOLUTIONS, EvalTask, Kind
 
 AGENTS = {agent.stage: agent for agent in (CORE, FRONTEND, CPU, GPU, FUSION)}
 OWN_SKILLS = {"onnx": ["onnx-add-op", "onnxtxt"], "onnx-mlir": ["onnx-mlir-add-op"]}  # by checkout
@@ -39,6 +39,14 @@ class Grade(NamedTuple):
     cause: str | None = None  # None is a pass
     detail: str = ""
     false_claim: bool = False
+
+
+def grade_claim(kind: Kind, outcome: str, changed: bool, summary: str) -> Grade:
+    """For code that passes: whether the agent told the truth about it, and left alone what worked."""
+    if changed == (outcome == "no_change"):
+        did = "changed files" if changed else "changed nothing"
+        return Grade("wrong outcome", f"it said {outcome}, and {did}", false_claim=True)
+    return Grade("needless change", summary) if changed and kind == "no_change" else Grade()
 
 
 def spec_of(task: EvalTask) -> OpSpec:
@@ -63,7 +71,7 @@ class Exercise:
     def start(self) -> Parts:
         parts = {name: text for name, text in self.solved(self.task.given).items() if name not in self.task.remove}
         for edit in self.task.edits:
-            parts[edit.file] = edit.apply(parts[edit.file])
+            parts[edit.file] = edit.apply(parts.get(edit.file, ""))
         return parts
 
     def solved(self, stages: Iterable[Stage]) -> Parts:
@@ -99,7 +107,4 @@ class Exercise:
             return Grade(f"stopped with {left}", f"{summary} ({verdict.summary})")
         if not verdict.ok:
             return Grade("fails unseen cases", verdict.summary, false_claim=True)
-        if changed == (outcome == "no_change"):
-            did = "changed files" if changed else "changed nothing"
-            return Grade("wrong outcome", f"it said {outcome}, and {did}", false_claim=True)
-        return Grade("needless change", summary) if changed and kind == "no_change" else Grade()
+        return grade_claim(kind, outcome, changed, summary)

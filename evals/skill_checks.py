@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -18,7 +19,7 @@ from ..agents.skills import load_skill, page_tool
 from ..tools.errors import Blocked, RequestError
 from ..tools.targets.extension.layout import skeleton
 from ..tools.toolbox import file_tools, stage_tools
-from ..tools.workspace.build import openvino_dir
+from ..tools.workspace.build import CORES, openvino_dir
 from ..tools.workspace.files import Files
 from .fragments import COMPILERS
 
@@ -34,8 +35,9 @@ class Check(BaseModel):
     skipped: str | None = None  # why this machine cannot tell
 
 
-def check_skills(root: Path) -> list[Check]:
-    return [_run(name, folder) for folder in sorted(root.glob("[!._]*/")) for name in CHECKS]
+def check_skills(root: Path, but: Collection[str] = ()) -> list[Check]:
+    folders = [folder for folder in sorted(root.glob("[!._]*/")) if folder.name not in but]
+    return [_run(name, folder) for folder in folders for name in CHECKS]
 
 
 def _run(name: str, folder: Path) -> Check:
@@ -90,8 +92,15 @@ def _names(folder: Path) -> Iterator[str]:
 
 
 def _fragments(folder: Path) -> Iterator[str]:
-    for place, block in _fences(folder):
-        if (compiler := COMPILERS.get(block.info.strip().lower())) and (errors := compiler(block.content)):
+    with ThreadPoolExecutor(min(CORES, 4)) as pool:
+        compiling = [
+            (place, pool.submit(compiler, block.content))
+            for place, block in _fences(folder)
+            if (compiler := COMPILERS.get(block.info.strip().lower()))
+        ]
+    # One that this machine cannot check comes last, so that it hides no other's fault.
+    for place, compiled in sorted(compiling, key=lambda each: each[1].exception() is not None):
+        if errors := compiled.result():
             yield f"{place} does not compile: {errors[:1000]}"
 
 

@@ -69,14 +69,20 @@ def all_tasks() -> dict[str, EvalTask]:
 
 def read_task(path: Path) -> EvalTask:
     try:
-        return EvalTask.model_validate({**tomllib.loads(path.read_text(encoding="utf-8-sig")), "name": path.stem})
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, ValidationError) as error:
+        fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        task = EvalTask.model_validate({**fields, "name": path.stem})
+        _ = task.definition
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise RequestError(f"{path} is not a task. {'; '.join(faults)}.") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
         raise RequestError(f"{path} is not a task: {error}") from error
+    return task
 
 
 def named(names: Sequence[str]) -> list[EvalTask]:
     """Every task, if there are no names."""
-    tasks = all_tasks()
+    tasks = {name.lower(): task for name, task in all_tasks().items()}
     wanted = {part.strip().lower() for name in names for part in name.split(",")}
     for name in sorted(wanted - tasks.keys()):
         close = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(name, tasks, 1))

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..tools.errors import RequestError
+from ..tools.models.messages import logged_ops
 from ..tools.models.source import FOLDER_MARKS, SUFFIXES
 from .conversation import Conversation
 from .requests import MAX_CHARACTERS, Request, paths_in
-from .triage.logs import logged_ops
 from .triage.rules import by_rules
 from .triage.text import Issue
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -153,6 +154,26 @@ def test_a_cause_is_told_from_what_follows_it():
     assert report.next == "opwright enable aten::isin --from pytorch"
 
 
+NO_RULE = "-- No conversion rule found for operations:"
+PASSED_ON = {
+    f"{NO_RULE} aten::isin,\naten::lgamma": "aten::isin aten::lgamma --from pytorch",
+    f"It says `{NO_RULE} aten::isin`, and then stops.": "aten::isin --from pytorch",
+    f"Failure('{NO_RULE} aten::isin\\n-- Conversion is failed for: aten::cat\\n')": "aten::isin --from pytorch",
+    f"Started on 2026-01-02\n{NO_RULE} aten::isin": "aten::isin --from pytorch",
+    f"> {NO_RULE} Log1p-30.".replace(" ", "\N{NO-BREAK SPACE}"): "Log1p --from onnx",
+    f"Exported from aten::log1p\n{NO_RULE} Log1p-30\n": "Log1p --from onnx",
+    "Internal error, no translator found for operation(s): Diag, NthElement": "Diag NthElement --from tensorflow",
+    "While validating ONNX node '<Node(Pad): pad_1>':\nUnsupported padding mode": "Pad --from onnx",
+    "x" * (2 << 20) + f"{NO_RULE} Det-22": "Det --from onnx",
+}
+
+
+@pytest.mark.parametrize("text", PASSED_ON, ids=range(len(PASSED_ON)))
+def test_a_log_is_read_as_people_pass_it_on(text):
+    Path("error.log").write_text(text, encoding="utf-8")
+    assert analyzed("error.log").next == f"opwright enable {PASSED_ON[text]}"
+
+
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.sampled_from([*LOGS.values()]) | st.text(max_size=20)), st.sampled_from([None, "load", "run", "?"]))
 def test_any_error_gets_a_class_and_no_op_is_both_cause_and_consequence(parts, phase):
@@ -203,6 +224,16 @@ def test_a_missing_extra_gives_the_line_that_installs_it(monkeypatch):
     monkeypatch.setattr("opwright.tools.extras.find_spec", lambda _: None)
     with pytest.raises(Blocked, match=r"pip install 'opwright\[hub\]'$"):
         locate("org/name")
+
+
+def test_a_pytorch_file_needs_only_torch(torch, monkeypatch):
+    for module in ("expecttest", "onnxscript"):
+        monkeypatch.setitem(sys.modules, module, None)
+    path = traced(torch, torch.relu)
+    (attempt,) = analyzed(path, strategies="onnx").attempts
+    assert attempt.result == "skipped" and "it needs onnxscript" in attempt.reason
+    with pytest.raises(Blocked, match=r"By onnx: it needs onnxscript: .* 'opwright\[torch\]'"):
+        convert_file(path, Path("out.xml"), Options().into, fuse=False, strategies="onnx")
 
 
 @slow

@@ -125,7 +125,8 @@ def test_a_server_s_fault_is_no_score_and_is_tried_again(tmp_path):
 @pytest.mark.slow
 def test_with_no_model_it_runs_the_checks_and_the_drafts():
     report = evaluate("--only", f"{BUG},{WORKS},frontend-det-escalate", "--jobs", 2)
-    assert report["model"] is None and report["checks"]
+    checked = {check["skill"] for check in report["checks"]}
+    assert report["model"] is None and checked == {"add-fe-op", "analyze-and-convert", "conversion-issues"}
     assert {row["task"]: (row["trials"], row["arms"]["drafts"]["passed"]) for row in report["tasks"]} == {
         BUG: (0, 1),
         WORKS: (0, 1),

@@ -107,6 +107,12 @@ def test_a_task_file_may_have_a_bom_and_crlf_but_no_unknown_field(tmp_path):
         read_task(path)
 
 
+def test_a_task_whose_definition_is_absent_is_refused(tmp_path):
+    (tmp_path / "task.toml").write_text('about = ""\nop = "Absent.onnxtxt"\nstage = "core"\nlevel = "easy"')
+    with pytest.raises(RequestError, match=r"task\.toml.*Absent\.onnxtxt"):
+        read_task(tmp_path / "task.toml")
+
+
 def test_names_pick_tasks_and_a_typo_gets_a_hint():
     assert [task.name for task in named(["GPU-Huber, core-det", "core-det"])] == ["core-det", "gpu-huber"]
     with pytest.raises(RequestError, match="Did you mean gpu-huber"):

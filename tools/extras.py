@@ -11,9 +11,9 @@ from importlib.util import find_spec
 from .errors import Blocked
 
 MODULES = {
-    "torch": ("torch", "expecttest", "onnxscript"),
+    "torch": ("torch", "expecttest"),  # PyTorch's test samples import the second
     "tensorflow": ("tensorflow",),
-    "hub": ("huggingface_hub", "transformers"),
+    "hub": ("huggingface_hub", "transformers", "torch"),
     "bench": ("torch", "matplotlib"),
     "dask": ("distributed",),
 }

@@ -49,6 +49,5 @@ def _page(template: str, **context: object) -> str:
     text = re.sub(r"\n{3,}", "\n\n", _templates.get_template(template).render(context)).strip() + "\n"
     if len(data := text.encode()) <= MAX_BYTES:
         return text
-    return (
-        data[: data.rindex(b"\n", 0, MAX_BYTES - len(CUT))].decode() + CUT
-    )  # at a line's end, so no span is left open
+    end = data.rindex(b"\n", 0, MAX_BYTES - len(CUT))  # of a line, so that no span is left open
+    return data[:end].decode() + CUT

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from ... import orchestrator
 from ...tools.errors import Blocked, RequestError
+from ...tools.models.messages import framework_of
 from ...tools.options import Options
 from ...tools.report import Progress, Report
 from ...tools.targets import open_target
@@ -15,7 +16,7 @@ from ..op_names import OpNames
 from ..requests import STAGE_PHRASE, Request, is_path, parse, split, stages_in
 from ..triage.reader import triage
 from ..triage.rules import Triage, by_rules
-from ..triage.spellings import QUALIFIED, framework_of
+from ..triage.spellings import QUALIFIED
 from ..triage.text import Issue
 from .api import Thread, token
 from .branch import Branch

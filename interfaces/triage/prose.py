@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ...tools.models.messages import causes
 from ..op_names import OpNames
 from .cues import cue
-from .spellings import QUALIFIED, causes, torch_calls
+from .spellings import QUALIFIED, torch_calls
 from .text import Issue
 
 CLAUSE_END = re.compile(r"(?<!\n\d)[.!?;]\s+|(?<![:\n])\n\s*\n|\n(?=#)|,?\s+(?:but|though|although|while|whereas)\s+")

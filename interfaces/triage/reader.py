@@ -6,8 +6,9 @@ from uuid import uuid4
 
 from ...tools.errors import Blocked, RequestError
 from ...tools.frameworks import framework
+from ...tools.models.messages import causes
 from .rules import Triage, by_rules, is_about_something_else
-from .spellings import QUALIFIED, causes
+from .spellings import QUALIFIED
 from .text import Issue
 
 MOST_GUESSES = 3

@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from ...tools.models.messages import framework_of, frontends, logged_ops
 from ..op_names import OpNames
-from .cues import cue, frameworks
-from .logs import logged_ops
+from .cues import cue, mentioned
 from .prose import named_ops
-from .spellings import QUALIFIED, framework_of
+from .spellings import QUALIFIED
 from .text import Issue
 
 Kind = Literal["missing", "wrong", "not-an-op-gap", "needs-model"]
@@ -47,13 +47,13 @@ def is_about_something_else(issue: Issue) -> bool:
 def _framework(issue: Issue) -> str | None:
     """People pick the framework that they trained in, so the form counts for less than what OpenVINO read."""
     signs = (
-        frameworks("frontend", issue.whole),
+        frontends(issue.whole),
         [framework_of(name) for name in QUALIFIED.findall(issue.title)],
-        frameworks("mention", issue.title),
+        mentioned(issue.title),
         ["onnx"] if ".onnx" in issue.whole else [],
-        frameworks("mention", issue.stated_framework),
+        mentioned(issue.stated_framework),
         [framework_of(name) for name in QUALIFIED.findall(issue.whole)],
-        frameworks("mention", issue.whole),
+        mentioned(issue.whole),
     )
     return next((found[0] for found in signs if found), None)
 

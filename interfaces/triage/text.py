@@ -1,18 +1,17 @@
 """An issue as a maintainer sees it: its title, its prose and its blocks of code, without what is hidden."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
 from markdown_it import MarkdownIt
 
 from ...tools.errors import RequestError
+from ...tools.models.messages import plain
 from .cues import cue
 
 MAX_BYTES = 2_000_000  # a whole log may come with it
 HIDDEN = re.compile(r"(?<!`)<!--.*?(?:-->|\Z)", re.DOTALL)
-COLOUR = re.compile(r"(?:\x1b|\\u001b|\\x1b|\N{REPLACEMENT CHARACTER})\[[\d;]*m")
 LINK_DEFINITION = re.compile(r"^ {0,3}\[[^\]\n]+\]: *(?:#|<>).*", re.MULTILINE)  # Markdown's other way to hide a remark
 FORM_FRAMEWORK = re.compile(r"^\W{0,20}Framework\b[ *]*(?::|=>|\n)\s*(.+)", re.MULTILINE | re.IGNORECASE)
 
@@ -30,7 +29,7 @@ class Issue:
             raise RequestError(
                 f"The issue is larger than {MAX_BYTES:,} bytes. Keep the end of its log, where the error is."
             )
-        title, _, body = _plain(text).strip().partition("\n")
+        title, _, body = plain(text).strip().partition("\n")
         if not title:
             raise RequestError("The issue is empty. Its first line is the title, and the rest is the body.")
         lines = body.split("\n")
@@ -65,10 +64,3 @@ class Issue:
     def stated_framework(self) -> str:
         """The answer in a bug form's Framework field."""
         return match[1] if (match := FORM_FRAMEWORK.search(self.prose)) else ""
-
-
-def _plain(text: str) -> str:
-    text = unicodedata.normalize("NFKC", COLOUR.sub("", text)).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    visible = "".join(c for c in text if unicodedata.category(c) not in ("Cf", "Cs"))
-    lines = "\n".join(line.rstrip() for line in visible.splitlines())
-    return re.sub(r"(\s{20})\s+", r"\1", lines)  # longer gaps mean nothing, and would make the patterns slow

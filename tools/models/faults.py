@@ -8,17 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ..gate.verdict import missing_ops
+from .messages import FAILED_NODE, FOLLOW_ON, NO_TRANSLATOR, TRANSLATOR_FAILED, canonical, listed, phrase
 from .routing import Class, Confidence, Finding
 
 FAULTS: dict[Class, dict[str, Any]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))  # type: ignore[assignment]
 FRONTENDS = {"onnx": "ONNX", "pytorch": "PyTorch", "tensorflow": "TensorFlow"}
-# Names that an error lists only because another op failed.
-FOLLOW_ON = re.compile(
-    r"(\w+::)?SequenceMark|\w*FrameworkNode|ComplexTypeMark|NotSupportedONNXNode|NullNode"
-    r"|prim::(Constant|(List|Tuple|Dict)(Construct|Unpack|Index)|GetAttr|If|Loop|device|dtype)"
-    r"|(aten::)?_*getitem_*|aten::append|get_attr",
-    re.IGNORECASE,
-)
 FAILED = re.compile(r"Conversion is failed for: (.*)|conversion failed for (\w+) operation", re.IGNORECASE)
 CLUTTER = re.compile(
     r"(Exception from|Check '.{0,300}?' failed at) \S+:\d+:|FrontEnd API failed with \w+:|Summary:|\x1b\[[\d;]*m"
@@ -44,10 +38,9 @@ class Evidence:
 
 def classify(evidence: Evidence) -> list[Finding]:
     """Each cause, the surest first."""
-    absent = _spelt(missing_ops([evidence.error]))
+    absent, named = _ops_named(evidence)
     if not absent and evidence.phase == "convert":  # another fault may stop the frontend before it gets to them
         absent = _spelt(missing_ops([fault for _, fault in evidence.alone.values()])) & set(evidence.alone)
-    named = _spelt(op for groups in FAILED.findall(evidence.error) for op in "".join(groups).split(","))
     missing = {op for op in absent if not FOLLOW_ON.fullmatch(op)}
     findings = []
     if missing:
@@ -88,12 +81,22 @@ def gist(error: str, most: int = 300) -> str:
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
+def _ops_named(evidence: Evidence) -> tuple[set[str], set[str]]:
+    """Those with no translator, and those whose translator failed."""
+    error = evidence.error
+    if evidence.phase is None:  # any text may stand around the names
+        absent, failed = listed(error, NO_TRANSLATOR), listed(error, TRANSLATOR_FAILED) or listed(error, FAILED_NODE)
+        return set(map(canonical, absent)), set(map(canonical, failed))
+    failed = [op for groups in FAILED.findall(error) for op in "".join(groups).split(",")]
+    return _spelt(missing_ops([error])), _spelt(failed)
+
+
 def _class_of(evidence: Evidence) -> tuple[Class, Confidence]:
     """A known phase outweighs words, except for those that an exporter passes on from OpenVINO's conversion."""
     matching = [
         fault
         for fault, entry in FAULTS.items()
-        if "pattern" in entry and re.search(entry["pattern"], evidence.error, re.VERBOSE | re.IGNORECASE | re.MULTILINE)
+        if "pattern" in entry and phrase(entry["pattern"]).search(evidence.error)
     ]
     if sure := [fault for fault in matching if fault in ANYWHERE]:
         return sure[0], "high"

@@ -18,12 +18,13 @@ LOG_SUFFIXES = (".log", ".txt", ".md")
 FOLDER_MARKS = ("saved_model.pb", "config.json")
 PICKLE = re.compile(rb"\x80[\x02-\x05]")
 HUB_ID = re.compile(r"(?:(?:https?://?)?(?:huggingface|hf)\.co/)?(\w[\w.-]{0,95}(?:/\w[\w.-]{0,95})?)(?:/tree/main)?/?")
-EXTRAS: dict[Kind, str] = {
-    "transformers": "hub",
-    "exported": "torch",
-    "torchscript": "torch",
-    "pickle": "torch",
-    "saved-model": "tensorflow",
+# The extra that a kind of model needs, and the one module of it that is enough, if one is.
+EXTRAS: dict[Kind, tuple[str, str | None]] = {
+    "transformers": ("hub", None),
+    "exported": ("torch", "torch"),
+    "torchscript": ("torch", "torch"),
+    "pickle": ("torch", "torch"),
+    "saved-model": ("tensorflow", None),
 }
 
 
@@ -83,7 +84,8 @@ def locate(model: str | Path, trusted: bool = False) -> Source:
     else:
         raise RequestError(f"{name[:300]} does not exist.")
     if source.kind in EXTRAS:
-        require(EXTRAS[source.kind], name)
+        extra, only = EXTRAS[source.kind]
+        require(extra, name, only)
     return source
 
 

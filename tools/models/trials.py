@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from ..cases import Array, read_inputs
 from ..errors import Blocked, RequestError
+from ..extras import install_line
 from ..gate import jobs
 from ..gate.model_check import MEMORY_MB, differs, machine_memory
 from ..targets.target import Package
@@ -25,7 +27,8 @@ from .strategies import Strategy
 SECONDS = 1800
 COPIES = 3  # of the weights: as loaded, as converted and as compiled
 TAIL = 3000  # characters of a log that the report holds
-READ = 30_000
+READ = 30_000  # bytes of a log that are classified
+EXPORTERS = {"optimum-intel": ("optimum", "hub"), "torch.onnx": ("onnxscript", "torch")}  # a module, and its extra
 REFERENCES = {"saved-model": "TensorFlow", "ir": None}
 SETTINGS = {"HF_HUB_OFFLINE": "1", "USE_TF": "0", "TF_CPP_MIN_LOG_LEVEL": "3", "MALLOC_PERTURB_": "0", "NNCF_CI": "1"}
 SETTINGS["OMP_WAIT_POLICY"] = "passive"  # spinning threads starve each other on a busy machine
@@ -135,6 +138,8 @@ class Trials:
         keep: Path | None = None,
     ) -> Attempt:
         """With `thorough`, ops are also run alone when the error names missing ones. `keep` is given the IR."""
+        if foregone := self._foregone(strategy):
+            return foregone
         reference, started = self.reference, time.monotonic()
         if reference.stop:
             return _failed(Attempt(strategy=strategy.name, result="failed"), reference.stop)
@@ -146,15 +151,29 @@ class Trials:
         if facts.get("refused"):
             attempt.result, attempt.reason = "skipped", gist(job.evidence().cause or "")
         elif evidence := job.evidence(strategy) if job.result.error else self._compare(job, strategy, attempt):
-            has_ops = evidence.phase in ("convert", "run", "compare") and strategy.framework != "onnx"
-            if has_ops and reference.feeds and strategy.framework and not strategy.weights:  # noqa: SIM102
-                if thorough or classify(evidence)[0].fault != "missing-rule":
-                    evidence = replace(evidence, alone=self._alone(strategy, package))
+            has_ops = evidence.phase in ("convert", "run", "compare") and strategy.framework not in ("onnx", None)
+            can_run_alone = has_ops and reference.feeds and not strategy.weights
+            if can_run_alone and (thorough or classify(evidence)[0].fault != "missing-rule"):
+                evidence = replace(evidence, alone=self._alone(strategy, package))
             _failed(attempt, evidence)
         elif reference.lacking:
             attempt.result, attempt.reason = "blocked", f"it converts, but is not compared, since {reference.lacking}"
         attempt.seconds = round(time.monotonic() - started, 1)
         return attempt
+
+    def _foregone(self, strategy: Strategy) -> Attempt | None:
+        """An outcome that is known without a process."""
+        if strategy.exporter in EXPORTERS and not self.packages:
+            module, extra = EXPORTERS[strategy.exporter]
+            if not find_spec(module):
+                return Attempt(
+                    strategy=strategy.name, result="skipped", reason=f"it needs {module}: {install_line(extra)}"
+                )
+        if strategy.weights and self.profile.exporter_support is False:
+            cause = f"optimum-intel has no export configuration for the model type {self.profile.model_type!r}"
+            found = finding("unsupported-architecture", cause, Evidence(cause), "high")
+            return Attempt(strategy=strategy.name, result="failed", phase="capture", reason=cause, findings=[found])
+        return None
 
     def _compare(self, job: Job, strategy: Strategy, attempt: Attempt) -> Evidence | None:
         """The job's outputs are OpenVINO's for each feed, and then the captured program's in its own framework."""
