@@ -150,7 +150,7 @@ def _text(path: Path) -> str:
         raise RequestError("it is not a file.")
     if not (text := path.read_text(encoding="utf-8-sig")).strip():
         raise RequestError("it is empty.")
-    return text
+    return text.replace("\N{NO-BREAK SPACE}", " ")  # code that was copied from a web page is indented with them
 
 
 def _from_markdown(text: str) -> Description:

@@ -56,6 +56,7 @@ def test_every_form_gives_the_op_however_it_was_saved(folder: Path, suffix: str,
     assert (spec.op, spec.standard, spec.elementwise) == ("com.example.Gain", False, True)
     assert spec.defaults == {"gain": pytest.approx(0.1)}
     assert read(folder, suffix, "\ufeff" + content.replace("\n", "\r\n")) == spec
+    assert read(folder, suffix, content.replace("  ", "\xa0 ")) == spec
 
 
 @pytest.mark.parametrize(

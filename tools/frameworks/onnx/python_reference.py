@@ -30,7 +30,8 @@ def function_in(source: str, op: str) -> ast.FunctionDef:
     try:
         functions = [node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)]
     except SyntaxError as error:
-        raise RequestError(f"its reference is not valid Python: {error.msg} at line {error.lineno}.") from error
+        place = f" at line {error.lineno}" if error.lineno else ""
+        raise RequestError(f"its reference is not valid Python: {error.msg}{place}.") from error
     named = [f for f in functions if f.name.replace("_", "").lower() in ("reference", op.replace("_", "").lower())]
     if len(found := named or [f for f in functions if not f.name.startswith("_")]) != 1:
         raise RequestError("its reference must hold one function named `reference`, or only one function.")
