@@ -3,8 +3,8 @@
 import ctypes
 import json
 import sys
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -29,31 +29,25 @@ def convert_model(
     **options: Any,
 ) -> openvino.Model:
     """`openvino.convert_model` with this workspace's ops. With `fuse`, the saved IR may need LIBRARY."""
-    from .known_sizes import keeping_known_sizes  # pytest imports this file alone, if the folder's name is odd
+    # Not at the top: pytest imports this file alone, if the folder's name is odd.
+    from .known_sizes import keeping_known_sizes
+    from .plain_inputs import settle_plain_inputs
 
     extensions = list(extension) if isinstance(extension, list | tuple) else [extension] if extension else []
     if library := _library():
         extensions.insert(0, Path(library))
-    recipes = [json.loads(path.read_bytes()) for path in sorted(_ROOT.glob("ops/*/expansion.json"))]
-    if any(op.startswith("aten::") for op in _ops()) and _is_pytorch(input_model):
-        from .pytorch.capture import expanded
 
+    def convert(source: Any) -> openvino.Model:
+        arguments = (source, input, output, example_input, extensions or None, *more)
+        return keeping_known_sizes(lambda: openvino.convert_model(*arguments, **options))
+
+    if _is_pytorch(input_model):
         given = dict(zip(("verbose", "share_weights", "dynamo"), more, strict=False)) | options
         given |= {"input": input, "example_input": example_input, "extension": extensions}
-        input_model = expanded(input_model, _ROOT, _ops(), given)
-    recipes = [recipe for recipe in recipes if "framework" not in recipe]  # ONNX's
-
-    def convert(expand: bool) -> openvino.Model:
-        with _expanded(input_model, recipes) if expand else nullcontext(input_model) as source:
-            arguments = (source, input, output, example_input, extensions or None, *more)
-            return keeping_known_sizes(lambda: openvino.convert_model(*arguments, **options))
-
-    try:
-        model = convert(expand=bool(recipes))
-    except Exception as error:
-        if recipes or "No conversion rule" not in str(error) or not find_spec("onnx"):
-            raise
-        model = convert(expand=True)  # the op may be one of the model's local functions
+        model = convert(_expanded_pytorch(input_model, given))
+        settle_plain_inputs(model, input_model)
+    else:
+        model = _with_onnx_expansions(convert, input_model)
     return _fuse(model) if fuse else model
 
 
@@ -79,7 +73,31 @@ def fuse(model: openvino.Model, ops: Iterable[str] | None = None) -> openvino.Mo
 _fuse = fuse
 
 
-def _expanded(source: Any, recipes: list[Any]) -> AbstractContextManager[Any]:
+def _expanded_pytorch(source: Any, arguments: dict[str, Any]) -> Any:
+    if not any(op.startswith("aten::") for op in _ops()):
+        return source
+    from .pytorch.capture import expanded
+
+    return expanded(source, _ROOT, _ops(), arguments)
+
+
+def _with_onnx_expansions(convert: Callable[[Any], openvino.Model], source: Any) -> openvino.Model:
+    recipes = [json.loads(path.read_bytes()) for path in sorted(_ROOT.glob("ops/*/expansion.json"))]
+    if recipes := [recipe for recipe in recipes if "framework" not in recipe]:
+        with _expanded_onnx(source, recipes) as expanded:
+            return convert(expanded)
+    try:
+        return convert(source)
+    except Exception as error:
+        if "No conversion rule" not in str(error) or not find_spec("onnx"):
+            raise
+        with _expanded_onnx(source, []) as inlined:  # the op may be one of the model's local functions
+            if inlined is source:
+                raise
+            return convert(inlined)
+
+
+def _expanded_onnx(source: Any, recipes: list[Any]) -> AbstractContextManager[Any]:
     from .expansion import expanded  # it needs the onnx package
 
     return expanded(source, recipes)
