@@ -144,6 +144,10 @@ def test_the_gate_rejects_a_wrong_definition(body, tmp_path):
         "getattr(x, 'a')",
         "aten.from_file('f')",
         "torch.abs = x",
+        "(lambda open: x)(open('f'))",
+        "[x for eval in x], eval('x')",
+        "open('f')\ndef other(open): return open",
+        "return x\nexec('x')\ndef exec(x): return x",
     ],
 )
 def test_a_definition_may_only_call_ops(line):
@@ -161,6 +165,23 @@ def test_a_run_with_a_model_shares_no_worker_though_another_run_does(tmp_path, m
             gate = run.job(spec).gate(0)
             gate._converted(gate.suite.cases[:1], run.target.package(spec, {}))
             assert bool(shared) == shares
+
+
+def test_a_definition_may_give_its_own_values_the_names_of_built_ins():
+    assert fault("def take(input, type):\n    return [input.to(type) for id in range(2) if id][0]\n", "take") is None
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+def test_an_exported_program_with_arguments_that_are_no_tensors_runs(enabled, in_file, tmp_path):
+    class Scaled(torch.nn.Module):
+        def forward(self, x, mask, factor, mode, shift):
+            return x * factor + shift if mode == "affine" and mask is None else x
+
+    program = torch.export.export(Scaled(), (x := torch.arange(3.0), None, 2, "affine", 0.5))
+    torch.export.save(program, path := tmp_path / "model.pt2")
+    model = enabled[1].convert_model(path if in_file else program)
+    assert [port.any_name for port in model.inputs] == ["x", "factor", "shift"]
+    assert ov.Core().compile_model(model, "CPU")([x.numpy(), 2, 0.5])[0].tolist() == [0.5, 2.5, 4.5]
 
 
 def test_every_catalog_definition_is_allowed():
