@@ -57,6 +57,12 @@ def test_a_second_workspace_loads_its_own_modules(tmp_path):
         assert Path(import_module(".known_sizes", package.__name__).__file__).parent.name == name
 
 
+def test_a_shared_file_that_its_owner_deleted_comes_back(older):
+    (older / "pytest.ini").unlink()
+    open_target(older).refresh()
+    assert (older / "pytest.ini").read_text() == NEW["pytest.ini"]
+
+
 def test_an_edit_is_merged(older):
     (older / "README.md").write_text((older / "README.md").read_text() + "\nOur own words.\n")
     assert "merged" in open_target(older).refresh()[1]

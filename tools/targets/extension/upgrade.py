@@ -29,7 +29,8 @@ def edited(files: Mapping[str, str], manifest: layout.Manifest) -> dict[str, str
 def upgrade(root: Path, written: Mapping[str, str], repo: git.Repo | None) -> tuple[list[Path], list[str]]:
     """Returns the files that changed and are as opwright writes them, and notes about the others."""
     current, changed, notes = blob_ids(), [], []
-    for name in sorted(name for name in {*written, *current} if written.get(name) != current.get(name)):
+    outdated = {name for name in {*written, *current} if written.get(name) != current.get(name)}
+    for name in sorted(outdated | {name for name in current if not (root / name).exists()}):
         path, new = root / name, layout.skeleton().get(name)
         own = layout.text_of(path) if path.exists() else None
         if own is None or _blob_id(own) in (written.get(name), current.get(name)):
@@ -41,7 +42,10 @@ def upgrade(root: Path, written: Mapping[str, str], repo: git.Repo | None) -> tu
             notes.append(f"your changes to {name} were merged with its new version")
         else:
             notes.append(f"{name} was replaced; move your changes over from {layout.keep_copy(path)}")
-        path.unlink(missing_ok=True) if new is None else write_if_changed(path, new.encode())
+        if new is None:
+            path.unlink(missing_ok=True)
+        else:
+            write_if_changed(path, new.encode())
     return changed, notes
 
 
