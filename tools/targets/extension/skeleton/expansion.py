@@ -45,13 +45,13 @@ def expand(model: onnx.ModelProto, recipes: Sequence[Recipe]) -> onnx.ModelProto
             value.type.CopyFrom(helper.make_tensor_type_proto(TensorProto.FLOAT, [None, None]))
     declared = {value.name for graph in _graphs(model.graph) for value in graph.value_info}
     own_scans = {node.output[0] for node in _nodes(model.graph) if node.op_type == "Scan"}
-    for _ in range(MOST_DEPTH):
-        if not (left := _used(model, recipes)):
-            break
+    depth = 0
+    while left := _used(model, recipes):
+        if (depth := depth + 1) > MOST_DEPTH:
+            cause = "ONNX cannot infer the types and shapes of its inputs"
+            raise ValueError(f"{left[0]['op']} cannot be expanded: {cause}.")
         for recipe in left:
             model = _inline(onnx.shape_inference.infer_shapes(model, data_prop=True), recipe)
-    if left := _used(model, recipes):
-        raise ValueError(f"{left[0]['op']} cannot be expanded: ONNX cannot infer the types and shapes of its inputs.")
     for graph in list(_graphs(model.graph))[::-1]:
         _replace(graph.value_info, [value for value in graph.value_info if value.name in declared])
         _compute_empty_constants(graph)

@@ -28,8 +28,11 @@ ov::PartialShape broadcast_shape(const ov::Node& node, size_t least_rank) {
     ov::PartialShape shape(ov::Shape(least_rank, 1));
     for (size_t port = 0; port < node.get_input_size(); ++port) {
         const auto& own = node.get_input_partial_shape(port);
-        NODE_VALIDATION_CHECK(&node, ov::PartialShape::broadcast_merge_into(shape, own, ov::op::AutoBroadcastType::NUMPY),
-                              "Input shape ", own, " does not broadcast with the others");
+        NODE_VALIDATION_CHECK(&node,
+                              ov::PartialShape::broadcast_merge_into(shape, own, ov::op::AutoBroadcastType::NUMPY),
+                              "Input shape ",
+                              own,
+                              " does not broadcast with the others");
     }
     return shape;
 }
@@ -37,7 +40,8 @@ ov::PartialShape broadcast_shape(const ov::Node& node, size_t least_rank) {
 ov::element::Type common_real_type(const ov::Node& node, std::initializer_list<size_t> ports) {
     ov::element::Type type = ov::element::dynamic;
     for (const size_t port : ports) {
-        NODE_VALIDATION_CHECK(&node, ov::element::Type::merge(type, type, node.get_input_element_type(port)),
+        NODE_VALIDATION_CHECK(&node,
+                              ov::element::Type::merge(type, type, node.get_input_element_type(port)),
                               "Inputs must have the same element type");
     }
     NODE_VALIDATION_CHECK(&node, type.is_dynamic() || type.is_real(), "Inputs must be floating-point, not ", type);

@@ -1,4 +1,5 @@
-// The library's entry points. Each op's files add themselves to these lists when the library loads.
+// The library's entry points, and what op.hpp and translator.hpp declare. Each op's files add themselves to the
+// registry when the library loads.
 #include "openvino/core/extension.hpp"
 
 #include <algorithm>
@@ -70,12 +71,15 @@ const ov::frontend::CreatorFunction* find_translator(const std::string& op) {
     return found == registry().translators.end() ? nullptr : &found->second;
 }
 
-ov::Extension::Ptr onnx_extension(const std::string& op, const std::string& domain, ov::frontend::CreatorFunction translate) {
+ov::Extension::Ptr onnx_extension(const std::string& op,
+                                  const std::string& domain,
+                                  ov::frontend::CreatorFunction translate) {
     return std::make_shared<ov::frontend::onnx::ConversionExtension>(op, domain, translate);
 }
 
 bool register_translator(const std::string& op, const std::string& domain, ov::frontend::CreatorFunction translate) {
-    return register_frontend(domain.empty() ? op : domain + "." + op, {onnx_extension(op, domain, translate)}, translate);
+    return register_frontend(
+        domain.empty() ? op : domain + "." + op, {onnx_extension(op, domain, translate)}, translate);
 }
 
 bool register_cpu_kernel(const ov::DiscreteTypeInfo& type, CpuKernel kernel) {
@@ -113,10 +117,15 @@ bool KernelOp::evaluate(ov::TensorVector& outputs, const ov::TensorVector& input
     return evaluate_reference(outputs, inputs);
 }
 
-void check_type(const NodeContext& context, const ov::Output<ov::Node>& value, std::initializer_list<ov::element::Type> types) {
+void check_type(const NodeContext& context,
+                const ov::Output<ov::Node>& value,
+                std::initializer_list<ov::element::Type> types) {
     const auto type = value.get_element_type();
     FRONT_END_OP_CONVERSION_CHECK(type.is_dynamic() || std::count(types.begin(), types.end(), type),
-                                  context.get_op_type(), " is not enabled for ", type, " tensors");
+                                  context.get_op_type(),
+                                  " is not enabled for ",
+                                  type,
+                                  " tensors");
 }
 
 bool has_input(const NodeContext& context, size_t index) {
@@ -187,9 +196,8 @@ ov::Output<ov::Node> quantized(const NodeContext& context,
             type = context.get_input(each).get_element_type();
         }
     }
-    FRONT_END_OP_CONVERSION_CHECK(type.is_static(),
-                                  context.get_op_type(),
-                                  " needs to know whether its tensors are int8 or uint8");
+    FRONT_END_OP_CONVERSION_CHECK(
+        type.is_static(), context.get_op_type(), " needs to know whether its tensors are int8 or uint8");
     ov::Output<ov::Node> steps = std::make_shared<v1::Divide>(real, scalar_input(context, index));
     if (has_input(context, index + 1)) {
         steps = std::make_shared<v1::Add>(steps, scalar_input(context, index + 1));
@@ -202,15 +210,18 @@ ov::Output<ov::Node> quantized(const NodeContext& context,
 
 ov::Output<ov::Node> accurate_gelu(const ov::Output<ov::Node>& x) {
     using namespace ov::op;
-    // Below -3 it is the normal density times x over Laplace's continued fraction, x + 1 / (x + 2 / (x + ...)), negated.
+    // Below -3 it is the normal density times x over Laplace's continued fraction, x + 1 / (x + 2 / (x + ...)),
+    // negated.
     ov::Output<ov::Node> fraction = x;
     for (float term = 8; term > 0; --term) {
         fraction = std::make_shared<v1::Add>(x, std::make_shared<v1::Divide>(constant_like(term, x), fraction));
     }
     const auto exponent = std::make_shared<v1::Multiply>(std::make_shared<v1::Multiply>(x, x), constant_like(-0.5f, x));
-    const auto density = std::make_shared<v1::Multiply>(std::make_shared<v0::Exp>(exponent), constant_like(-0.39894228f, x));
+    const auto density =
+        std::make_shared<v1::Multiply>(std::make_shared<v0::Exp>(exponent), constant_like(-0.39894228f, x));
     const auto tail = std::make_shared<v1::Multiply>(density, std::make_shared<v1::Divide>(x, fraction));
-    return std::make_shared<v1::Select>(std::make_shared<v1::Less>(x, constant_like(-3, x)), tail, std::make_shared<v7::Gelu>(x));
+    return std::make_shared<v1::Select>(
+        std::make_shared<v1::Less>(x, constant_like(-3, x)), tail, std::make_shared<v7::Gelu>(x));
 }
 
 }  // namespace opwright
@@ -223,7 +234,8 @@ OPENVINO_EXTENSION_C_API const char* opwright_fuse(ov::Model* model, const char*
     try {
         ov::pass::Manager manager;
         const auto [first, last] = opwright::registry().fusions.equal_range(type_name);
-        std::for_each(first, last, [&](const auto& entry) { manager.register_pass<ov::pass::GraphRewrite>(entry.second()); });
+        std::for_each(
+            first, last, [&](const auto& entry) { manager.register_pass<ov::pass::GraphRewrite>(entry.second()); });
         manager.run_passes(model->shared_from_this());
         return nullptr;
     } catch (const std::exception& failure) {

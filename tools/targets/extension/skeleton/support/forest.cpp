@@ -132,7 +132,7 @@ Forest Forest::of(const std::vector<Branch>& branches, const std::vector<int64_t
         for (place(tree); position < forest.origins.size(); ++position) {
             place(position);
         }
-        forest.depth(tree);
+        forest.depth(tree);  // it throws on a cycle
     }
     for (auto& origin : forest.origins) {
         origin = static_cast<size_t>(origin) < branches.size() ? origin : -1;

@@ -59,7 +59,10 @@ extern "C" int __wrap___cpu_indicator_init() {
 }
 
 opwright::Isa opwright::widest_isa() {
-    static const Isa widest = (__builtin_cpu_init(), has(Isa::avx512) ? Isa::avx512 : has(Isa::avx2) ? Isa::avx2 : Isa::sse);
+    static const Isa widest = [] {
+        __builtin_cpu_init();
+        return has(Isa::avx512) ? Isa::avx512 : has(Isa::avx2) ? Isa::avx2 : Isa::sse;
+    }();
     return widest;
 }
 #else

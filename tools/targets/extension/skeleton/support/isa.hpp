@@ -1,4 +1,5 @@
-// The instruction set that kernels run with. OPWRIGHT_MAX_ISA=AVX2 or SSE, in the environment, keeps them to a narrower one.
+// The instruction set that kernels run with.
+// OPWRIGHT_MAX_ISA=AVX2 or SSE, in the environment, keeps them to a narrower one.
 #pragma once
 
 namespace opwright {

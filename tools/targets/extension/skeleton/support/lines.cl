@@ -92,8 +92,8 @@ INLINE void Put(Tensor tensor, Line line, uint at, float value) {
 // This work item's part of the BLOCK * parts elements from `tile` on.
 INLINE Block BlockOf(Team team, Line line, uint tile) {
     const uint lanes = min(team.parts, (uint)LANES);
-    const Block block = {
-        tile + team.part / lanes * lanes * BLOCK, team.part % lanes, lanes, line.length, team.stride == 1 && lanes == LANES};
+    const bool is_sub_group = team.stride == 1 && lanes == LANES;
+    const Block block = {tile + team.part / lanes * lanes * BLOCK, team.part % lanes, lanes, line.length, is_sub_group};
     return block;
 }
 

@@ -47,8 +47,8 @@ inline std::shared_ptr<ov::op::v0::Constant> as_constant(const ov::Output<ov::No
 
 inline ov::element::Type element_type(int64_t code) {
     using namespace ov::element;
-    static const std::map<int64_t, Type> types{{0, u8}, {1, i8}, {2, i16}, {3, i32}, {4, i64},
-                                               {5, f16}, {6, f32}, {7, f64}, {11, boolean}, {15, bf16}};
+    static const std::map<int64_t, Type> types{
+        {0, u8}, {1, i8}, {2, i16}, {3, i32}, {4, i64}, {5, f16}, {6, f32}, {7, f64}, {11, boolean}, {15, bf16}};
     FRONT_END_OP_CONVERSION_CHECK(types.count(code), "PyTorch's type ", code, " is not enabled");
     return types.at(code);
 }
@@ -92,7 +92,8 @@ inline void promote(ov::OutputVector& inputs, Operands operands) {
 }
 
 inline AdaptedContext adapted(const NodeContext& context, const std::vector<Argument>& arguments, Operands operands) {
-    FRONT_END_OP_CONVERSION_CHECK(context.get_input_size() <= arguments.size(), context.get_op_type(),
+    FRONT_END_OP_CONVERSION_CHECK(context.get_input_size() <= arguments.size(),
+                                  context.get_op_type(),
                                   " has more arguments than this library knows. For out=, use the workspace's "
                                   "convert_model.");
     ov::OutputVector inputs;
@@ -141,7 +142,8 @@ inline bool register_translator(const std::string& name,
     std::vector<ov::Extension::Ptr> extensions{onnx_extension(name, "aten", translate)};
     extensions.push_back(std::make_shared<ov::frontend::ConversionExtension>("aten::" + name, adapter));
     for (const auto& overload : overloads) {
-        extensions.push_back(std::make_shared<ov::frontend::ConversionExtension>("aten." + name + "." + overload, adapter));
+        extensions.push_back(
+            std::make_shared<ov::frontend::ConversionExtension>("aten." + name + "." + overload, adapter));
     }
     return register_frontend("aten::" + name, extensions, translate);
 }

@@ -10,7 +10,11 @@ bool register_tensorflow_translator(const std::string& op,
     const tensorflow::CreatorFunctionNamedAndIndexed named = [=](const NodeContext& context) {
         const auto outputs = translate(context);
         FRONT_END_OP_CONVERSION_CHECK(outputs.size() == output_names.size() || output_names.size() == 1,
-                                      op, "'s translator gives ", outputs.size(), " outputs and names ", output_names.size());
+                                      op,
+                                      "'s translator gives ",
+                                      outputs.size(),
+                                      " outputs and names ",
+                                      output_names.size());
         ov::frontend::NamedOutputVector result;
         for (size_t port = 0; port < outputs.size(); ++port) {
             // Without a tensor name, a model that ends in this op would have an output that nobody can ask for.
