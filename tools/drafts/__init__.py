@@ -1,1 +1,1 @@
-"""Drafts: code for every stage, printed from an element-wise definition with no model."""
+"""Drafts: code for every stage, printed from an op's definition with no model."""

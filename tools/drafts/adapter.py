@@ -10,4 +10,4 @@ def adapter(spec: OpSpec, holder: OpSpec) -> dict[str, str]:
         raise NoDraft(f"its signature is not that of {holder.op}, whose translator it shares")
     lacking = [name for name in spec.types[spec.main_type] if name not in holder.types[holder.main_type]]
     widens = spec.elementwise and any("float" in name for name in lacking)
-    return {"translator.cpp": render("adapter.cpp", spec=spec, holder=holder, widens=widens)["adapter.cpp"]}
+    return render("translator.cpp", "adapter.cpp", spec=spec, holder=holder, widens=widens)

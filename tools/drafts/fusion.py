@@ -130,7 +130,7 @@ class _Pattern:
         self.inputs = graph.inputs
         self.steps: list[tuple[Node, list[int]]] = [(node, []) for node in graph.inputs]
         self._positions = {node: position for position, node in enumerate(graph.inputs)}
-        self.outputs = [self._visit(_before_conversions(node)) for node in graph.outputs]
+        self.outputs = [self._visit(node.unconverted) for node in graph.outputs]
         used = {position for _, operands in self.steps for position in operands}
         computed = all(self.steps[position][1] for position in self.outputs)
         self.is_whole = computed and used >= set(range(len(graph.inputs)))
@@ -138,9 +138,8 @@ class _Pattern:
         self.shape = (*steps, *self.outputs)
 
     def _visit(self, node: Node) -> int:
-        source = _before_conversions(node)
-        if source in self.inputs:
-            node = source
+        if node.unconverted in self.inputs:
+            node = node.unconverted
         while node.type in CONVERSIONS and node.value is None and node.element == node.data[0].element:
             node = node.data[0]
         if node not in self._positions or node.value is not None:  # a constant is a leaf of its own at each use
@@ -149,12 +148,6 @@ class _Pattern:
             self._positions[node] = len(self.steps)
             self.steps.append((node, operands))
         return self._positions[node]
-
-
-def _before_conversions(node: Node) -> Node:
-    while node.type in CONVERSIONS and node.is_real and node.data[0].is_real:
-        node = node.data[0]
-    return node
 
 
 def _kind(node: Node) -> tuple[str, ...]:

@@ -24,8 +24,7 @@ class Running(NamedTuple):
 def draft(lowered: Lowered) -> dict[str, str]:
     given = context(lowered, "opencl")
     template = "gpu.cl" if given["form"] == "elementwise" else "gpu.lines.cl"
-    (source,) = render(template, **given, running=_running, reads=_reads).values()
-    return {"gpu.cl": source} | render("gpu.xml", **given)
+    return render("gpu.cl", template, **given, running=_running, reads=_reads) | render("gpu.xml", **given)
 
 
 def _running(fold: Fold) -> Running:

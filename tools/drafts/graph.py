@@ -55,6 +55,12 @@ class Node:
         """The operands whose values matter."""
         return self.operands[:1] if self.type in (*CONVERSIONS, *ALONG) else self.operands
 
+    @property
+    def unconverted(self) -> "Node":
+        """The value before any conversions between floats."""
+        between_floats = self.type in CONVERSIONS and self.is_real and self.data[0].is_real
+        return self.data[0].unconverted if between_floats else self
+
 
 @dataclass
 class Graph:

@@ -15,4 +15,4 @@ def cpu(lowered: Lowered) -> dict[str, str]:
     given = context(lowered, "cpu")
     if given["form"] == "elementwise":
         return render("cpu.cpp", **given)
-    return {"cpu.cpp": render("cpu_lines.cpp", **given, programs=programs(lowered))["cpu_lines.cpp"]}
+    return render("cpu.cpp", "cpu_lines.cpp", **given, programs=programs(lowered))

@@ -1,6 +1,6 @@
 """Draft the fusion of a scan that OpenVINO lacks. Its portable form is one Loop, which says what it computes."""
 
-from .graph import CONVERSIONS, Graph, Lowered, Node
+from .graph import Graph, Lowered
 from .source import literal, render
 from .table import NoDraft
 
@@ -10,13 +10,12 @@ def scan_fusion(lowered: Lowered) -> dict[str, str] | None:
     if not any(node.entry.helper for graph in lowered.graphs for node in graph.folds):
         return None
     forms = [_form(lowered, graph) for graph in lowered.graphs]
-    text = render("scan_fusion.cpp", spec=lowered.spec, forms=forms)["scan_fusion.cpp"]
-    return {"fusion.cpp": text}
+    return render("fusion.cpp", "scan_fusion.cpp", spec=lowered.spec, forms=forms)
 
 
 def _form(lowered: Lowered, graph: Graph) -> dict[str, list[str]]:
     (scan,) = graph.folds
-    if [_source(node) for node in graph.outputs] != [scan] or [_source(scan.operands[0])] != graph.inputs:
+    if [node.unconverted for node in graph.outputs] != [scan] or [scan.operands[0].unconverted] != graph.inputs:
         raise NoDraft(f"its definition holds other steps beside its {scan.type}")
     axis = int(scan.operands[1].value or 0)
     variable = lowered.variable(axis)
@@ -32,7 +31,3 @@ def _form(lowered: Lowered, graph: Graph) -> dict[str, list[str]]:
             "scan->axis" if name == variable else literal(known[a.name]) for name, a in lowered.attributes.items()
         ],
     }
-
-
-def _source(node: Node) -> Node:
-    return _source(node.data[0]) if node.type in CONVERSIONS and node.is_real and node.data[0].is_real else node

@@ -73,7 +73,7 @@ def element_type(name: str) -> str:
 def comment(spec: OpSpec) -> str:
     """The first sentence of the op's prose, on one line that nothing can break out of."""
     sentence = re.split(r"(?<=\.)\s", " ".join(spec.doc.split()))[0]
-    return re.sub(r"[^ -~]|\\|\?\?", "", sentence)[:220] or f"The ONNX op {spec.op}."
+    return re.sub(r"[^ -~]|\\|\?\?", "", sentence)[:220] or f"The op {spec.op}."
 
 
 _templates = jinja2.Environment(
@@ -86,9 +86,9 @@ _templates = jinja2.Environment(
 _templates.filters |= {"literal": literal, "element_type": element_type, "comment": comment}
 
 
-def render(name: str, **context: Any) -> dict[str, str]:
-    """The file `name` from its template, formatted."""
-    text = _templates.get_template(f"{name}.j2").render(**context)
+def render(name: str, template: str | None = None, /, **context: Any) -> dict[str, str]:
+    """The file `name`, formatted, from the template of that name or else from `template`."""
+    text = _templates.get_template(f"{template or name}.j2").render(**context)
     return {name: text if name.endswith(".xml") else formatted(text)}
 
 

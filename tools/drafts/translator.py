@@ -103,4 +103,4 @@ def translator(lowered: Lowered, accurate: bool = False) -> dict[str, str]:
 
 
 def placeholder(spec: OpSpec) -> dict[str, str]:
-    return {"translator.cpp": render("placeholder.cpp", spec=spec)["placeholder.cpp"]}
+    return render("translator.cpp", "placeholder.cpp", spec=spec)
