@@ -21,9 +21,11 @@ Index = dict[str, list[str]]
 
 def spelling(word: str) -> str:
     """One form for `Gelu-20`, `onnx::gelu` and `ai.onnx.Gelu`."""
-    key = re.sub(r":+", ".", word.lower())
-    key = re.sub(r"-\d+$", "", key)
-    return re.sub(r"^(ai\.)?onnx\.(?=\w+$)", "", key)
+    return _bare(re.sub(r":+", ".", word.lower()))
+
+
+def _bare(word: str) -> str:
+    return re.sub(r"^(ai\.)?onnx(\.|::)(?=\w+$)", "", re.sub(r"-\d+$", "", word))
 
 
 class OpNames:
@@ -73,8 +75,13 @@ class OpNames:
         raise RequestError(f"'{word[:80]}' is not {'an' if title[0] in 'AEIOU' else 'a'} {title} op.{hint}")
 
     def for_status(self, word: str) -> str:
-        """A checkout may hold ops that no wheel knows."""
-        return word if self._into and targets.is_checkout(self._into) else self.resolve(word)
+        """A checkout may hold ops that no wheel knows, so there only the spelling is made plain."""
+        if not (self._into and targets.is_checkout(self._into)):
+            return self.resolve(word)
+        if qualified := QUALIFIED.fullmatch(word):
+            prefix = "aten::" if SOURCES[qualified[1].lower()] == "pytorch" else "tf."
+            return prefix + qualified[2].removesuffix(".default").replace(".", "_")
+        return _bare(word)
 
     def similar(self, word: str, cutoff: float = 0.7) -> list[str]:
         name = spelling(word).rpartition(".")[2].replace("_", "")

@@ -2,6 +2,7 @@
 
 import json
 import keyword
+import re
 import sys
 from collections import defaultdict
 from importlib.machinery import PathFinder
@@ -124,7 +125,11 @@ def show_status(screen: Screen, op: str, status: dict[str, Any]) -> None:
     if state := status.get("state"):
         screen.row("recorded", f"{state}, by the run that wrote them; verify checks them now")
     for part, present in status["parts"].items():
-        screen.row(part, "present" if present else "absent", "green" if present else "dim")
+        screen.row(
+            part.ljust(max(map(len, status["parts"]))),
+            "present" if present else "absent",
+            "green" if present else "dim",
+        )
 
 
 def show_conformance(screen: Screen, counted: "Conformance") -> None:
@@ -188,7 +193,7 @@ def show_op(screen: Screen, op: OpReport, every_stage: bool = False) -> None:
     _show_cases(screen, op.cases, op.seed)
     # Five lines of "skipped" say nothing about an op that needed no work.
     if op.checkout:
-        _show_contribution(screen, op.checkout)
+        _show_contribution(screen, op.op, op.checkout)
     elif every_stage or any(stage.result != "skipped" for stage in op.stages.values()):
         _show_stages(screen, op)
     if op.speed:
@@ -212,7 +217,7 @@ def _show_stages(screen: Screen, op: OpReport) -> None:
         screen.row("skipped", f"{', '.join(names)}: {reason}", COLOURS["skipped"])
 
 
-def _show_contribution(screen: Screen, work: Contribution) -> None:
+def _show_contribution(screen: Screen, op: str, work: Contribution) -> None:
     for name, step in work.steps.items():
         done = f"complete, {AUTHORS[step.author or 'existing']}"
         screen.row("step", f"{name}: {done if step.result == 'passed' else describe_stage(step)}", COLOURS[step.result])
@@ -232,7 +237,8 @@ def _show_contribution(screen: Screen, work: Contribution) -> None:
         screen.verbatim(f"To run it in OpenVINO: {work.onward}")
     if work.branch and work.validation.result == "blocked":
         screen.say("To validate it, run these in the worktree:", "bold")
-        screen.verbatim("\n".join(['export BUILD="$PWD/../build" JOBS="$(nproc)"', *work.validation.commands]))
+        settings = f'export BUILD="$PWD/../build" JOBS="$(nproc)" OP={re.split("[.:]", op)[-1]}'
+        screen.verbatim("\n".join([settings, *work.validation.commands]))
 
 
 def _show_cases(screen: Screen, cases: Cases, seed: int | None) -> None:

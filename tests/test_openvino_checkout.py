@@ -12,6 +12,7 @@ from drafted import Drafted
 from opwright import contribute
 from opwright.evals.checkouts import TREES, make_checkout
 from opwright.evals.task import TASKS
+from opwright.interfaces.op_names import OpNames
 from opwright.tools.drafts import kernels
 from opwright.tools.drafts.graph import lower
 from opwright.tools.drafts.translator import translator
@@ -66,6 +67,14 @@ def test_status_finds_each_frontend_and_plugin_of_a_finished_op():
     assert {"onnx_translator", "pytorch_table", "tensorflow_table", "onnx_docs", "tensorflow_docs"} <= found
     assert all(any(part.startswith(plugin) for part in found) for plugin in ("cpu", "gpu"))
     assert not [part for part in present("aten::erf") if part.startswith(("onnx_", "tensorflow_"))]
+
+
+@pytest.mark.parametrize(
+    ("word", "op"),
+    [("tf.raw_ops.Erf", "tf.Erf"), ("ai.onnx.Erf", "Erf"), ("Erf-13", "Erf"), ("torch.erf", "aten::erf")],
+)
+def test_status_takes_the_spellings_that_enable_takes(word, op):
+    assert present(OpNames(into=ROOT).for_status(word)) == present(op) != set()
 
 
 @pytest.mark.parametrize("op", ["Er", "Erfc", "Snake", "Det", "aten::erfc", "Mish", "tf.Erfinv"])

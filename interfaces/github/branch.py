@@ -10,9 +10,8 @@ from tempfile import TemporaryDirectory
 import git
 
 from ...tools.errors import Blocked
+from ...tools.workspace.repository import IDENTITY
 from .api import Thread, token
-
-IDENTITY = {"NAME": "opwright", "EMAIL": "opwright@localhost"}
 
 
 class Moved(Exception):
@@ -107,4 +106,6 @@ def _environment(url: str) -> dict[str, str]:
     variables = {"GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_COUNT": str(len(settings))}
     for index, (key, value) in enumerate(settings.items()):
         variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    return variables | {f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in IDENTITY.items()}
+    return variables | {
+        f"GIT_{who}_{key.upper()}": value for who in ("AUTHOR", "COMMITTER") for key, value in IDENTITY.items()
+    }

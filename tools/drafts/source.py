@@ -73,7 +73,7 @@ def element_type(name: str) -> str:
 def comment(spec: OpSpec) -> str:
     """The first sentence of the op's prose, on one line that nothing can break out of."""
     sentence = re.split(r"(?<=\.)\s", " ".join(spec.doc.split()))[0]
-    return re.sub(r"[^ -~]|\\|\?\?", "", sentence)[:220] or f"The op {spec.op}."
+    return re.sub(r"\\|\?\?", "", "".join(filter(str.isprintable, sentence)))[:220] or f"The op {spec.op}."
 
 
 _templates = jinja2.Environment(

@@ -26,6 +26,7 @@ from .resident import Resident, write_all
 
 SCRIPTS = [Path(__file__).with_name(f"{name}.py") for name in ("worker", "mutate", "describe", "whole")]
 SCRIPTS += Path(__file__).with_name("steps").glob("[!_]*.py")
+HELPERS = ("testing/", "plain_inputs.py")  # of the workspace's files, those that a job without one needs too
 BFLOAT16 = np.dtype([("bfloat16", "u2")])  # as in the workspace's testing/models.py
 MOST_RESULT_BYTES = 256 << 20
 NOISE = re.compile(
@@ -67,7 +68,7 @@ def run(
     if not tasks:
         return []
     scripts = {script.name: script.read_bytes() for script in SCRIPTS}
-    scripts |= {path: text.encode() for path, text in skeleton().items() if path.startswith("testing/")}
+    scripts |= {path: text.encode() for path, text in skeleton().items() if path.startswith(HELPERS)}
     files = {f"workspace/{path}": content for path, content in (package or {}).items()}
     needs_torch = mode in CONVERTING and all(task["model"].startswith(b"pytorch\n") for task in tasks)
     processes = max(1, min(CORES, 4, len(tasks) // (40 if needs_torch else 8)))  # each is slow at first

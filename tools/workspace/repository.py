@@ -5,6 +5,8 @@ from pathlib import Path
 
 import git
 
+IDENTITY = {"name": "opwright", "email": "opwright@localhost"}  # where git has none
+
 
 def find(folder: Path) -> git.Repo | None:
     """The repository that holds `folder`, unless that one ignores it."""
@@ -37,8 +39,7 @@ def commit(repo: git.Repo, paths: Sequence[Path], message: str) -> None:
     if not repo.git(no_optional_locks=True).status("--porcelain", "--", *paths):
         return
     settings = repo.config_reader()
-    identity = {"name": "opwright", "email": "opwright@localhost"}
-    unset = [f"user.{key}={value}" for key, value in identity.items() if not settings.get_value("user", key, "")]
+    unset = [f"user.{key}={value}" for key, value in IDENTITY.items() if not settings.get_value("user", key, "")]
     git_as = ["git", *(word for setting in unset for word in ("-c", setting))]
     for action in (["add"], ["commit", "--only", "-m", message]):
         # In a session of its own: killed together with opwright, git would leave its index locked.

@@ -88,7 +88,8 @@ def attempt(program: Any, task: Task) -> Facts:
         for ports, names in ((model.inputs, program.names), (model.outputs, task["output_names"])):
             for port, name in zip(ports, names, strict=False):
                 port.get_tensor().set_names({name})
-    _settle_numbers(model, program.constants)
+    if hasattr(captured, "graph_signature"):  # an exported program
+        import_module("plain_inputs").settle_plain_inputs(model, captured)
     enter("read")
     model = core().read_model(_models().save(model, Path("model.xml")))
     enter("capture")
@@ -176,16 +177,6 @@ def generated(ports: Sequence[tuple[Sequence[int | None], Any]]) -> list[list[An
         )
 
     return [[drawn(*port) for port in ports] for _ in range(2)]
-
-
-def _settle_numbers(model: Any, constants: dict[str, Any]) -> None:
-    """An exported program's plain number becomes an input of no rank, which the CPU plugin refuses."""
-    ov = import_module("openvino")
-    for port in model.inputs:
-        for name in port.get_names() & set(constants) if port.partial_shape.rank.is_dynamic else ():
-            port.get_node().set_partial_shape(ov.PartialShape([]))
-            port.get_node().set_element_type(ov.Type(np.asarray(constants[name]).dtype))
-            model.validate_nodes_and_infer_types()
 
 
 def _close(first: Any, second: Any) -> bool:
