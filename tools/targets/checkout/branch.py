@@ -166,7 +166,10 @@ class Branch:
         if self.worktree in places and self.worktree.exists():
             return
         if self.worktree.exists() and any(self.worktree.iterdir()):
-            raise RequestError(f"{self.worktree} exists, and is not on the branch {self.name}. Move it away.")
+            raise RequestError(
+                f"{self.worktree} exists, and is not on the branch {self.name}. Move it away, or, if the checkout "
+                f"itself was moved, run this there: git worktree repair {shlex.quote(str(self.worktree))}"
+            )
         start = ["-b", self.name, self.worktree, "HEAD"] if self._is_new else [self.worktree, self.name]
         self.folder.mkdir(parents=True, exist_ok=True)
         try:

@@ -12,6 +12,7 @@ from .project import Commands, Generator
 from .tree import Edits, Tree
 
 SET_THEM = "Set your own commands with `git config opwright.build COMMAND` and `git config opwright.test COMMAND`."
+NAME_A_VENV = "the script failed. If it needs other packages, name them with `git config opwright.venv DIR`"
 
 
 class Validator:
@@ -65,8 +66,8 @@ class Validator:
         except Blocked as cause:
             return check.model_copy(update={"result": "blocked", "detail": str(cause)}), {}
         if not outcome.ok:  # without a build behind it, the script may only lack a tool
-            result = "failed" if generator.needs_build else "blocked"
-            return check.model_copy(update={"result": result, "detail": f"it failed:\n{_said(outcome)}"}), {}
+            result, cause = ("failed", "the script failed") if generator.needs_build else ("blocked", NAME_A_VENV)
+            return check.model_copy(update={"result": result, "detail": f"{cause}:\n{_said(outcome)}"}), {}
         outputs = self.mirror.read(generator.outputs)
         return check, {path: text for path, text in outputs.items() if text != tree.read(path)}
 
