@@ -289,7 +289,9 @@ class Work:
         from . import orchestrator
 
         into, budget = self.branch.folder / "extension", self.session.budget.less(self.session.usage)
-        options = self.options.model_copy(update={"into": into, "stages": stages, "scaffold": False, "budget": budget})
+        # A kernel that only adds speed is never ported unasked, so none is built.
+        settings = {"into": into, "stages": stages, "scaffold": False, "for_speed": False, "budget": budget}
+        options = self.options.model_copy(update=settings)
         report = orchestrator.enable([self.spec], options, self.session.progress, self.session.guest)
         self.proving = self.proving.plus(report.usage.model_copy(update={"seconds": 0}))
         self.session.transcript.add(self.spec.op, "extension", f"Its transcript: {report.transcript}")

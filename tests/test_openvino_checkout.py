@@ -13,7 +13,7 @@ from opwright import contribute
 from opwright.evals.checkouts import TREES, make_checkout
 from opwright.evals.task import TASKS
 from opwright.interfaces.op_names import OpNames
-from opwright.tools.drafts import kernels
+from opwright.tools.drafts import gpu, kernels
 from opwright.tools.drafts.graph import lower
 from opwright.tools.drafts.translator import translator
 from opwright.tools.errors import RequestError
@@ -42,9 +42,9 @@ def defined(name):
     return spec_from_definition((TASKS / f"ops/{name}.onnxtxt").read_text())
 
 
-def proof_of(spec, parts, state="fully_enabled"):
+def proof_of(spec, parts, state="fully_enabled", author="draft"):
     """What a run leaves once the gate has passed these files."""
-    stages = dict.fromkeys(STAGES, StageReport(result="passed", author="draft"))
+    stages = dict.fromkeys(STAGES, StageReport(result="passed", author=author))
     return Proof(spec, parts, OpReport(op=spec.op, state=state, stages=stages))
 
 
@@ -164,6 +164,18 @@ def test_an_op_that_was_not_proved_gets_a_placeholder_that_is_no_support(name, o
     left = Drafted("openvino", spec, ("frontend",), proof_of(spec, {}, "failed"))
     assert any(PLACEHOLDER in text for text in left.tree.edits.values())
     assert f"{name}_translator" in left.missing() and "placeholder" in " ".join(left.faults())
+
+
+@pytest.mark.slow
+def test_kernels_that_an_earlier_run_drafted_are_ported_and_edited_ones_are_not():
+    spec, stages = defined("Isru"), ("cpu", "gpu")
+    lowered = lower(spec, False, None)
+    parts = kernels.core(lowered) | translator(lowered) | kernels.cpu(lowered) | gpu.draft(lowered)
+    again = Drafted("openvino", spec, stages, proof_of(spec, parts, author="existing"))
+    assert again.tree.edits == from_definition(spec, stages).tree.edits
+    edited = parts | {name: parts[name] + "// mine\n" for name in ("cpu.cpp", "gpu.cl")}
+    other = Drafted("openvino", spec, stages, proof_of(spec, edited, author="existing"))
+    assert list(other.refused) == ["gpu"] and "isru<double>" in other.text("nodes/isru.cpp")
 
 
 def test_a_fusion_is_refused_for_several_outputs():

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from ...cases import Case
-from ...drafts import forms, kernels
+from ...drafts import forms, gpu, kernels
 from ...drafts.graph import Lowered, lower
 from ...drafts.source import element_type
 from ...drafts.table import NoDraft
@@ -72,10 +72,17 @@ class Port:
                 cause = cause if built_in else error
         return cause
 
-    def was_drafted(self, stage: Stage) -> bool:
+    def was_drafted(self, stage: Literal["cpu", "gpu"]) -> bool:
         """The formula in single precision passed there, or could not be tried."""
         report = self.proof.report.stages[stage]
-        return (report.result, report.author) == ("passed", "draft") or report.result == "blocked"
+        if report.result != "passed":
+            return report.result == "blocked"
+        # To a later run, an earlier one's draft is existing code.
+        draft, file = (kernels.cpu, "cpu.cpp") if stage == "cpu" else (gpu.draft, "gpu.cl")
+        try:
+            return report.author == "draft" or draft(self.lowered)[file] == self.proof.parts.get(file)
+        except NoDraft:
+            return False
 
     def context(self, op: Op, language: forms.Language = "reference") -> dict[str, Any]:
         given = forms.context(self.lowered, language)
