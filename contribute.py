@@ -143,6 +143,9 @@ class Work:
     def verify(self) -> OpReport:
         for step in self.steps:
             attempt = self.contributor.judge(step, self.branch.tree, "existing", {})
+            if attempt.faults and step.generator:  # where its script cannot run, the step is blocked, as in enable
+                regenerated = self.contributor.judge(step, self.branch.tree, "draft", {})
+                attempt = replace(regenerated, author="existing") if regenerated.waits_for else attempt
             self._note(step, attempt.report, attempt)
         return self._report(self._validate(write=False))
 

@@ -32,6 +32,8 @@ class Attempt:
 
     @property
     def report(self) -> StageReport:
+        if check := self.waits_for:
+            return StageReport(result="blocked", author=self.author, reason=f"{check.command}: {check.detail}")
         reason = " ".join(self.findings) or None
         return StageReport(result="failed" if reason else "passed", author=self.author, reason=reason)
 
@@ -63,10 +65,8 @@ class Contributor:
         if best.findings and not best.waits_for and step.skills and self.session.model:
             best = self.ask_model(step, tree, best)
             reason = f"the model ended with {': '.join(best.ending)} ({' '.join(best.findings[:2])})"
-        if not best.findings:
+        if not best.findings or best.waits_for:
             return best.report, best
-        if check := best.waits_for:
-            return StageReport(result="blocked", author=best.author, reason=f"{check.command}: {check.detail}"), best
         if self.options.scaffold:
             with suppress(NoDraft):
                 edits = self._formatted(tree, step.placeholder(tree))

@@ -1,6 +1,7 @@
 """What every source checkout shares, on a checkout of ONNX that cannot be built: the owner's commands stand in."""
 
 import random
+import shlex
 import shutil
 from pathlib import Path
 
@@ -195,6 +196,18 @@ def test_a_deleted_worktree_comes_back_and_a_branch_in_use_is_left_alone(checkou
     git(checkout, "switch", work.branch)
     with pytest.raises(RequestError, match="leaves alone"):
         enable(checkout)
+
+
+@pytest.mark.slow
+def test_a_moved_checkout_is_told_the_command_that_mends_it(checkout, tmp_path_factory):
+    work = enable(checkout).checkout
+    moved = checkout.parent.rename(tmp_path_factory.mktemp("elsewhere") / "a folder")
+    worktree = moved / Path(work.worktree).relative_to(checkout.parent)
+    for place in (moved / checkout.name, worktree):
+        with pytest.raises(RequestError, match="worktree repair") as refusal:
+            verify(place)
+    git(moved / checkout.name, *shlex.split(str(refusal.value).partition(": git ")[2]))
+    assert verify(worktree).checkout.commits == work.commits
 
 
 @pytest.mark.slow

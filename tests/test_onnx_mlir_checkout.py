@@ -101,6 +101,17 @@ def test_enable_leaves_a_blocked_branch_and_keeps_crlf(tmp_path):
     assert enable(checkout, "Abs").state == "already_supported"
 
 
+@pytest.mark.slow
+def test_a_generator_that_cannot_run_blocks_verify_as_it_does_enable(tmp_path):
+    checkout = make_checkout("onnx-mlir", tmp_path / "onnx-mlir")
+    enabled = enable(checkout, "Swish")
+    (verified,) = contribute.verify(checkout, lambda _: None).ops
+    for op in (enabled, verified):
+        assert op.checkout.steps["definitions"].result == "blocked"
+        assert "opwright.venv" in op.checkout.steps["definitions"].reason
+    assert verified.state == enabled.state == "blocked"
+
+
 DET = """#include "src/Dialect/ONNX/ONNXOps/OpHelper.hpp"
 
 LogicalResult ONNXDetOp::inferShapes(std::function<void(Region &)> doShapeInference) {

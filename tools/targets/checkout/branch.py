@@ -42,6 +42,8 @@ def repository(path: Path) -> git.Repo:
         repo = git.Repo(path)
         repo.git.rev_parse("--verify", "HEAD")
     except (git.InvalidGitRepositoryError, git.GitCommandError):
+        if (path / ".git").is_file():
+            raise RequestError(f"{path} has lost its repository. {_after_a_move(path)}") from None
         raise RequestError(
             f"{path} is not the root of a git repository with a commit, so there is nothing to branch from. "
             "Run this in it: git init && git add --all && git commit -m Import"
@@ -167,8 +169,8 @@ class Branch:
             return
         if self.worktree.exists() and any(self.worktree.iterdir()):
             raise RequestError(
-                f"{self.worktree} exists, and is not on the branch {self.name}. Move it away, or, if the checkout "
-                f"itself was moved, run this there: git worktree repair {shlex.quote(str(self.worktree))}"
+                f"{self.worktree} exists, and is not on the branch {self.name}. Move it away. "
+                f"{_after_a_move(self.worktree)}"
             )
         start = ["-b", self.name, self.worktree, "HEAD"] if self._is_new else [self.worktree, self.name]
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -203,6 +205,10 @@ class Branch:
             key: value for key, value in IDENTITY.items() if not self.git.config(f"user.{key}", with_exceptions=False)
         }
         return {f"GIT_{role}_{key.upper()}": value for role in ("AUTHOR", "COMMITTER") for key, value in unset.items()}
+
+
+def _after_a_move(worktree: Path) -> str:
+    return f"If the checkout was moved, run this in it: git worktree repair {shlex.quote(str(worktree.resolve()))}"
 
 
 def _entries(output: str) -> list[str]:

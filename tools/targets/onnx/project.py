@@ -101,11 +101,12 @@ class Onnx:
             f'import onnx; found = onnx.defs.get_schema("{op.name}").since_version; '
             f'assert found == {change.version}, f"its {op.name} is version {{found}}"'
         )
+        remedy = f"({SYSTEM_PACKAGES}; {install_line('onnx-checkout')}; or install them in opwright.venv, if it is set)"
         return Commands(
             build=render("build.sh").strip(),
             test=render("test.sh", whole=whole, narrowed=op.tests(*NARROWED), words=words).strip(),
             holds=f"python -c '{holds}'",
-            ready=render("ready.sh", remedy=shlex.quote(f"({SYSTEM_PACKAGES}; {install_line('onnx-checkout')})")),
+            ready=render("ready.sh", remedy=shlex.quote(remedy)),
             title=f"Add {op.name}-{change.version}" if change.writes_schema else f"Complete {op.name}-{change.version}",
             onward=change.in_default_domain,
         )
