@@ -15,11 +15,11 @@ from ...errors import Blocked, RequestError
 from ...report import Stage
 from ...spec import OpSpec
 from ...workspace.cache import write_if_changed
+from ...workspace.repository import IDENTITY
 from .settings import Settings, main_folder
 from .tree import Edits, Tree, plain
 
 RECORD = "request.json"
-IDENTITY = {"name": "opwright", "email": "opwright@localhost"}
 
 
 class Commit(NamedTuple):

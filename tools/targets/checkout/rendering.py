@@ -1,7 +1,5 @@
 """The templates of a checkout's modules, and the names that they are given."""
 
-import re
-import textwrap
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
@@ -10,7 +8,6 @@ from typing import Any
 import jinja2
 
 from ...drafts.source import comment, element_type, literal
-from ...spec import OpSpec
 from .project import PLACEHOLDER
 
 
@@ -23,20 +20,13 @@ def renderer(module: str, **filters: Callable[..., str]) -> Callable[..., str]:
         keep_trailing_newline=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters |= {"literal": literal, "element_type": element_type, "comment": comment, "summary": summary}
-    templates.filters |= filters
+    templates.filters |= {"literal": literal, "element_type": element_type, "comment": comment, **filters}
     templates.globals |= {"year": date.today().year, "placeholder": PLACEHOLDER}
 
     def render(template: str, /, **context: Any) -> str:
         return templates.get_template(f"{template}.j2").render(**context)
 
     return render
-
-
-def summary(spec: OpSpec) -> str:
-    """The first paragraph of the op's prose, on one line. It may hold a formula, so every printable character stays."""
-    paragraph = re.split(r"\n\s*\n", spec.doc.strip())[0]
-    return "".join(filter(str.isprintable, textwrap.shorten(paragraph, 600)))
 
 
 def camel_case(name: str) -> str:
