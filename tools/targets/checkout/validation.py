@@ -66,8 +66,8 @@ class Validator:
         except Blocked as cause:
             return check.model_copy(update={"result": "blocked", "detail": str(cause)}), {}
         if not outcome.ok:  # without a build behind it, the script may only lack a tool
-            result, cause = ("failed", "the script failed") if generator.needs_build else ("blocked", NAME_A_VENV)
-            return check.model_copy(update={"result": result, "detail": f"{cause}:\n{_said(outcome)}"}), {}
+            result, what = ("failed", "the script failed") if generator.needs_build else ("blocked", NAME_A_VENV)
+            return check.model_copy(update={"result": result, "detail": f"{what}:\n{_said(outcome)}"}), {}
         outputs = self.mirror.read(generator.outputs)
         return check, {path: text for path, text in outputs.items() if text != tree.read(path)}
 
