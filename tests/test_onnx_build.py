@@ -13,6 +13,7 @@ from scripted import git
 
 pytestmark = [
     pytest.mark.slow,
+    pytest.mark.xdist_group("onnx_build"),  # its tests share one build
     pytest.mark.skipif(not shutil.which("protoc"), reason="needs libprotobuf-dev and protobuf-compiler"),
 ]
 

@@ -33,15 +33,16 @@ def check(spec: OpSpec, cases: Sequence[Case], package: Package, unfused: Bar, t
         return f"the fusion did not fire on this graph: {', '.join(facts['ops'])}"
 
     results = jobs.run("fused", [task(spec, case) for case in cases], package, trusted=trusted)
-    verdict = collect(cases, results, lambda _, facts: "kernel" if fired(facts) else unfused, problem)
-    if verdict.ok:
-        sized = [case for case in _fusable(cases) if 30 < case.feeds[0].inputs[0].size < 2000 and not case.dynamic]
-        tame = [case for case in sized if all(np.isfinite(value.astype(float)).all() for value in case.feeds[0].inputs)]
-        tame.sort(key=lambda case: case.feeds[0].inputs[0].size)
-        probes = list({len(case.attributes): case for case in tame}.values())[-3:]
-        verdict.error = changes_nothing_else(spec, [task(spec, case) for case in probes], package, as_is=False)
-        verdict.error = verdict.error or (None if probes else "No case is fit to make near misses from.")
-    return verdict
+    return collect(cases, results, lambda _, facts: "kernel" if fired(facts) else unfused, problem)
+
+
+def takes_a_near_miss(spec: OpSpec, cases: Sequence[Case], package: Package) -> str | None:
+    sized = [case for case in _fusable(cases) if 30 < case.feeds[0].inputs[0].size < 2000 and not case.dynamic]
+    tame = [case for case in sized if all(np.isfinite(value.astype(float)).all() for value in case.feeds[0].inputs)]
+    tame.sort(key=lambda case: case.feeds[0].inputs[0].size)
+    if not (probes := list({len(case.attributes): case for case in tame}.values())[-3:]):
+        return "No case is fit to make near misses from."
+    return changes_nothing_else(spec, [task(spec, case) for case in probes], package, as_is=False)
 
 
 def changes_nothing_else(spec: OpSpec, tasks: Sequence[dict[str, Any]], package: Package, as_is: bool) -> str | None:

@@ -91,7 +91,7 @@ class Gate:
             package = self.target.package(self.spec, parts, whole)
             key = digest([stage, *(package.values() if stage == "gpu" else self._running(package, parts))])
             if key not in self._verdicts:
-                self._verdicts[key] = self._run(stage, parts, package)
+                self._verdicts[key] = self._run(stage, parts, package, whole)
             return self._verdicts[key]
         except build.BuildError as error:
             return Verdict(error=f"The build failed.\n{error}")
@@ -107,14 +107,17 @@ class Gate:
             elif path.endswith((".so", ".py")):
                 yield content
 
-    def _run(self, stage: Stage, parts: Parts, package: Package) -> Verdict:
+    def _run(self, stage: Stage, parts: Parts, package: Package, whole: bool) -> Verdict:
         if stage == "frontend":
             return self._frontend(parts, package)
         if stage == "gpu":
             return gpu.check(self.spec, self.cases, package)
         if stage == "fusion":
             unfused: Bar = "stock" if self.has(parts, "frontend") else "built_in"
-            return fusion.check(self.spec, self.cases, package, unfused, self.trusted)
+            verdict = fusion.check(self.spec, self.cases, package, unfused, self.trusted)
+            if verdict.ok and not whole:  # what its pattern takes does not depend on the other ops
+                verdict.error = fusion.takes_a_near_miss(self.spec, self.cases, package)
+            return verdict
         return self._direct(parts, package, stage)
 
     def built_for(self, stage: Stage, parts: Parts) -> Parts:

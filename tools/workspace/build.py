@@ -58,6 +58,7 @@ def compiler() -> str:
     return subprocess.run([cxx(), "--version"], capture_output=True, text=True).stdout.partition("\n")[0]
 
 
+@cache
 def openvino_dir() -> Path:
     """Found without importing openvino, which would load its libraries into this process."""
     found = importlib.util.find_spec("openvino")

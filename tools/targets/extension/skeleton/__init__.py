@@ -1,7 +1,10 @@
 """Operators for OpenVINO. See README.md in this folder."""
 
 import ctypes
+import io
 import json
+import mmap
+import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
@@ -83,7 +86,8 @@ def _expanded_pytorch(source: Any, arguments: dict[str, Any]) -> Any:
 
 def _with_onnx_expansions(convert: Callable[[Any], openvino.Model], source: Any) -> openvino.Model:
     recipes = [json.loads(path.read_bytes()) for path in sorted(_ROOT.glob("ops/*/expansion.json"))]
-    if recipes := [recipe for recipe in recipes if "framework" not in recipe]:
+    recipes = [recipe for recipe in recipes if "framework" not in recipe]
+    if _names_any(source, [recipe["op"] for recipe in recipes]):
         with _expanded_onnx(source, recipes) as expanded:
             return convert(expanded)
     try:
@@ -95,6 +99,16 @@ def _with_onnx_expansions(convert: Callable[[Any], openvino.Model], source: Any)
             if inlined is source:
                 raise
             return convert(inlined)
+
+
+def _names_any(source: Any, ops: list[str]) -> bool:
+    """Whether an ONNX model may use one of these. Importing onnx to find out takes longer than many a conversion."""
+    if isinstance(source, io.BytesIO):
+        return any(op.encode() in source.getvalue() for op in ops)
+    if not (ops and isinstance(source, str | os.PathLike) and Path(source).is_file() and Path(source).stat().st_size):
+        return False
+    with Path(source).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return any(content.find(op.encode()) >= 0 for op in ops)
 
 
 def _expanded_onnx(source: Any, recipes: list[Any]) -> AbstractContextManager[Any]:
