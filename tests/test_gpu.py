@@ -196,10 +196,10 @@ def plugin_env(device, monkeypatch, tmp_path):
     subprocess.run(["gcc", "-shared", "-fPIC", Path(__file__).with_name("as_gpu.c"), "-o", disguise], check=True)
     settings, run = {"LD_PRELOAD": str(disguise), "OCL_ICD_VENDORS": str(runtime)}, jobs.run
 
-    def disguised(mode, tasks, package=None, env=None, room=jobs.Room()):  # noqa: B008
+    def disguised(mode, tasks, package=None, env=None, room=jobs.Room(), trusted=False):  # noqa: B008
         if mode.startswith("gpu"):
             env, room = settings, room._replace(readable=(disguise,))
-        return run(mode, tasks, package, env, room)
+        return run(mode, tasks, package, env, room, trusted)
 
     monkeypatch.setattr(jobs, "run", disguised)
     monkeypatch.setattr(gpu_checks, "hardware", lambda: device.model_copy(update={"is_gpu": True}))
