@@ -124,7 +124,7 @@ def _run(name: str, command: Sequence[str | Path], policy: Policy) -> Outcome:
                 _lifelines.add(warden.stdin)
                 marshal.dump(job, warden.stdin)
             output, stopped = _watch(warden.stdout, warden.pid, policy)
-            if warden.stdin.closed:
+            if warden.stdin not in _lifelines:  # not `closed`: the job may end before the pipe is closed
                 stopped = "it was interrupted"
         finally:
             _cut(warden.stdin)
