@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..tools import catalog
+from ..tools.cases import Suite
 from ..tools.drafts.decomposition import is_plain_decomposition
 from ..tools.drafts.graph import Lowered, lower
 from ..tools.errors import Blocked
@@ -43,8 +44,11 @@ class Job:
                 suite = framework(self.spec.framework).suite(self.spec, seed, self.options.full, self.options.cuts)
                 if not suite.cases:
                     raise Blocked(" ".join([f"There is no case to check {self.spec.op} with.", *suite.limits]))
-                self._gates[seed] = Gate(self.spec, suite, self.target, trusted=not self.session.model)
+                self._gates[seed] = self._new_gate(self.spec, suite)
             return self._gates[seed]
+
+    def _new_gate(self, spec: OpSpec, suite: Suite) -> Gate:
+        return Gate(spec, suite, self.target, trusted=not self.session.model)
 
     def lowered(self, spec: OpSpec, built_in: bool) -> Lowered:
         """`spec` is this job's, perhaps with a definition that an agent wrote since."""
@@ -65,7 +69,7 @@ class Job:
             files = self.target.read(other)
             if other.op != self.spec.op and self.spec.op in {other.shares, *expansion_uses(files)}:
                 self.tell("gate", "running", f"checking {other.op} again, which uses it")
-                gate = Gate(other, framework(other.framework).suite(other, seed), self.target, not self.session.model)
+                gate = self._new_gate(other, framework(other.framework).suite(other, seed))
                 after = gate.in_package(self.target.package(self.spec, parts, whole=True))
                 before = gate.check("frontend", files) if after.failures else after
                 if broken := [text for name, text in after.failures.items() if name in before.passed]:

@@ -124,12 +124,9 @@ def show_status(screen: Screen, op: str, status: dict[str, Any]) -> None:
     screen.say(f"{op}: its parts in this {status['target']} {kind}", "bold")
     if state := status.get("state"):
         screen.row("recorded", f"{state}, by the run that wrote them; verify checks them now")
+    width = max(map(len, status["parts"]), default=0)
     for part, present in status["parts"].items():
-        screen.row(
-            part.ljust(max(map(len, status["parts"]))),
-            "present" if present else "absent",
-            "green" if present else "dim",
-        )
+        screen.row(part.ljust(width), "present" if present else "absent", "green" if present else "dim")
 
 
 def show_conformance(screen: Screen, counted: "Conformance") -> None:

@@ -190,13 +190,18 @@ class Gate:
         verdict = self.in_package(package)
         if verdict.emits_op and self.spec.definition and self.spec.elementwise:
             return Verdict(error="Stock ops can express this op, so its translator must emit them, not the custom op.")
-        for case in self.suite.cases if EXPANSION in parts else ():
-            if case.name in verdict.wrong and case.name in self.stock.wrong:
-                as_before = verdict.failures.get(case.name) == self.stock.failures.get(case.name)
-                unrefusable = case.is_generated and _is_empty(case)  # an expansion cannot refuse a size
-                if unrefusable or self.framework.is_beyond_expansion(self.spec, case, as_before):
-                    verdict.inherited.add(case.name)
+        if EXPANSION in parts:
+            verdict.inherited = set(self._inherited(verdict))
         return verdict
+
+    def _inherited(self, verdict: Verdict) -> Iterator[str]:
+        """The cases that were wrong before an expansion and still are, where it could not have helped."""
+        still_wrong = verdict.wrong & self.stock.wrong
+        for case in (case for case in self.suite.cases if case.name in still_wrong):
+            as_before = verdict.failures.get(case.name) == self.stock.failures.get(case.name)
+            unrefusable = case.is_generated and _is_empty(case)  # an expansion cannot refuse a size
+            if unrefusable or self.framework.is_beyond_expansion(self.spec, case, as_before):
+                yield case.name
 
     def _converted(self, cases: Sequence[Case], package: Package) -> list[jobs.Result]:
         return jobs.run("portable", [task(self.spec, case) for case in cases], package, trusted=self.trusted)

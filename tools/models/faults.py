@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..frameworks import FRAMEWORKS
 from ..gate.verdict import missing_ops
 from .messages import FAILED_NODE, FOLLOW_ON, NO_TRANSLATOR, TRANSLATOR_FAILED, canonical, listed, phrase
 from .routing import Class, Confidence, Finding
 
 FAULTS: dict[Class, dict[str, Any]] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))  # type: ignore[assignment]
-FRONTENDS = {"onnx": "ONNX", "pytorch": "PyTorch", "tensorflow": "TensorFlow"}
+FRONTENDS = {name: listing.title for name, listing in FRAMEWORKS.items()}
 FAILED = re.compile(r"Conversion is failed for: (.*)|conversion failed for (\w+) operation", re.IGNORECASE)
 CLUTTER = re.compile(
     r"(Exception from|Check '.{0,300}?' failed at) \S+:\d+:|FrontEnd API failed with \w+:|Summary:|\x1b\[[\d;]*m"
